@@ -1,0 +1,27 @@
+"""The learning curve of a run."""
+
+import io
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from dragon_env.benchmark.statistics import wilson_interval
+
+
+def learning_curve(game: str, evaluations: list[dict[str, int]]) -> bytes:
+    """A PNG of the validation win rate, with its 95% interval, against steps."""
+    steps = [point["steps"] for point in evaluations]
+    lows, highs = zip(*(wilson_interval(point["wins"], point["games"]) for point in evaluations), strict=True)
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(steps, [point["wins"] / point["games"] for point in evaluations], marker="o", label="win rate")
+    axes.fill_between(steps, lows, highs, alpha=0.2, label="95% interval")
+    title = f"{game}: {evaluations[-1]['games']:,} validation deals, played deterministically"
+    axes.set(title=title, xlabel="training steps", ylabel="deals won", ylim=(0, None))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=120)
+    return picture.getvalue()

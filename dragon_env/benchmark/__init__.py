@@ -1,0 +1,1 @@
+"""Deal sets, evaluation and statistics."""

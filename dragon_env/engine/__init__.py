@@ -1,0 +1,1 @@
+"""Cards, rules, deals, moves and observations. Nothing here knows of Gymnasium."""

@@ -1,0 +1,65 @@
+"""Card numbers, card names, sets of cards as bits, and action numbers."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+RANKS = "A23456789TJQK"
+SUITS = "CDHS"
+SUIT_SIGNS = "♣♦♥♠"
+N_CARDS = 52
+N_PILES = 7
+NO_CARD = 52
+
+TO_FOUNDATION = 7
+STOCK_ACTION = 416
+"""Deals the reserve, draws, or turns the waste over. As `8 * card + to`, it is `NO_CARD` to pile 0."""
+N_ACTIONS = 417
+
+ALL_CARDS = (1 << N_CARDS) - 1
+ACES = sum(1 << 13 * suit for suit in range(4))
+KINGS = ACES << 12
+
+CARD_NAMES = tuple(rank + suit for suit in SUITS for rank in RANKS)
+CARD_SIGNS = tuple(rank.replace("T", "10") + sign for sign in SUIT_SIGNS for rank in RANKS)
+
+_CARD_NUMBERS = {name: card for card, name in enumerate(CARD_NAMES)}
+# Emoji keyboards follow a suit sign with a variation selector.
+_PLAIN_SUITS = str.maketrans(SUIT_SIGNS + "♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f")
+
+
+def parse_card(name: Any) -> int:
+    """The number of a card written as `TH`, `10h` or `10♥`."""
+    if isinstance(name, str):
+        plain = name.strip().upper().translate(_PLAIN_SUITS).replace("10", "T")
+        if plain in _CARD_NUMBERS:
+            return _CARD_NUMBERS[plain]
+    raise ValueError(
+        f"{name!r:.40} is not a card: write a rank (A, 2 to 10, J, Q, K), then a suit (C, D, H, S)"
+    )
+
+
+def whole_number(value: Any, what: str, low: int, high: int | None = None) -> int:
+    """`value` as a Python integer from `low` to `high`, or an error that names `what`."""
+    try:
+        if isinstance(value, bool | np.bool_):
+            raise TypeError
+        number = operator.index(value)
+    except TypeError:
+        shape = getattr(value, "shape", ())
+        found = f"an array of shape {shape}" if shape else f"{value!r:.40} ({type(value).__name__})"
+        raise ValueError(f"{what} must be one integer, not {found}") from None
+    if number < low or (high is not None and number > high):
+        allowed = f"at least {low}" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{what} must be {allowed}, not {number}")
+    return number
+
+
+def check_action(action: Any) -> int:
+    """`action` as a Python integer that is safe to hand to a kernel."""
+    if isinstance(action, np.integer):
+        action = int(action)
+    if type(action) is int and 0 <= action < N_ACTIONS:
+        return action
+    return whole_number(action, "an action", 0, N_ACTIONS - 1)

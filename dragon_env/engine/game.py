@@ -1,0 +1,183 @@
+"""One game, for people who write their own search."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dragon_env.engine.cards import N_ACTIONS, N_PILES, check_action
+from dragon_env.engine.choices import offered_moves
+from dragon_env.engine.deals import check_deal, numbered_deck
+from dragon_env.engine.jit import kernel
+from dragon_env.engine.layouts import Layout, deck_layout, layout_deck
+from dragon_env.engine.moves import N_DESTINATIONS, has_move, play
+from dragon_env.engine.observe import COMPACT_SIZE, write_mask
+from dragon_env.engine.position import deal, is_won, progress
+from dragon_env.engine.pruning import safe_move
+from dragon_env.engine.rules import Rules, find_rules
+from dragon_env.engine.table import Table, new_position, parse_table, table_position
+from dragon_env.engine.words import describe, refusal
+
+
+@kernel
+def _deal(positions: np.ndarray, deck: np.ndarray, reveal: bool) -> None:
+    deal(positions[0], deck, reveal)
+
+
+@kernel
+def _fill_mask(
+    positions: np.ndarray, useful: bool, autoplay: bool, moves: np.ndarray, mask: np.ndarray
+) -> None:
+    offered_moves(positions[0], useful, autoplay, moves)
+    write_mask(moves, mask)
+
+
+@kernel
+def _play_if_legal(positions: np.ndarray, action: int, moves: np.ndarray) -> bool:
+    offered_moves(positions[0], False, False, moves)
+    if not has_move(moves, action):
+        return False
+    play(positions[0], action)
+    return True
+
+
+@kernel
+def _status(positions: np.ndarray) -> tuple[bool, float, int]:
+    return is_won(positions[0]), progress(positions[0]), safe_move(positions[0])
+
+
+class Game:
+    """A game that starts from a deal number or a layout.
+
+    It holds the unseen cards too, so a fair agent must not be given one.
+    With `reveal`, printing it and `observation()` show every card.
+    """
+
+    def __init__(
+        self,
+        game: str = "dragon",
+        deal: int | None = None,
+        *,
+        layout: Mapping[str, Any] | None = None,
+        reveal: bool = False,
+    ) -> None:
+        rules = find_rules(game)
+        if (deal is None) == (layout is None):
+            raise ValueError("give either a deal number or a layout")
+        deck = numbered_deck(deal) if layout is None else layout_deck(rules, layout)
+        position = new_position(rules)
+        _deal(position, deck, bool(reveal))
+        self._begin(rules, position, deck, None if deal is None else check_deal(deal))
+
+    def _begin(self, rules: Rules, position: np.ndarray, deck: np.ndarray | None, deal: int | None) -> None:
+        self.rules = rules
+        self.deal = deal
+        self._deck = deck
+        self._position = position
+        self._past: list[tuple[int, bytes]] = []
+
+    @classmethod
+    def _at(cls, rules: Rules, position: np.ndarray) -> "Game":
+        game = cls.__new__(cls)
+        game._begin(rules, position, None, None)
+        return game
+
+    @classmethod
+    def from_position(
+        cls,
+        game: str,
+        piles: Sequence[Sequence[str]],
+        *,
+        face_down: Sequence[int] = (0,) * N_PILES,
+        foundations: Sequence[int] = (0, 0, 0, 0),
+        stock: Sequence[str] = (),
+        waste: Sequence[str] = (),
+        reveal: bool = False,
+    ) -> "Game":
+        """A game under way. `foundations` counts the cards of each suit; the stock is unseen."""
+        rules = find_rules(game)
+        table = parse_table(rules, piles, face_down, foundations, stock, waste, reveal)
+        return cls._at(rules, table_position(rules, table))
+
+    @property
+    def layout(self) -> Layout | None:
+        """The deal that the game began with, or None if it began at a later position."""
+        return None if self._deck is None else deck_layout(self.rules, self._deck)
+
+    @property
+    def table(self) -> Table:
+        """Where every card is now."""
+        return Table.read(self._position[0])
+
+    @property
+    def moves(self) -> list[int]:
+        """The actions played so far."""
+        return [action for action, _ in self._past]
+
+    @property
+    def won(self) -> bool:
+        return _status(self._position)[0]
+
+    @property
+    def progress(self) -> float:
+        """The measure behind the default reward: 0 at the deal, 1 at a win."""
+        return _status(self._position)[1]
+
+    def observation(self) -> np.ndarray:
+        """The `compact` observation of the position."""
+        return np.frombuffer(self._position["known"].tobytes(), np.uint8, COMPACT_SIZE).copy()
+
+    def _moves(self, useful: bool = False, autoplay: bool = False) -> list[int]:
+        mask = np.empty(N_ACTIONS, np.int8)
+        _fill_mask(self._position, useful, autoplay, np.empty(N_DESTINATIONS, np.int64), mask)
+        return mask.nonzero()[0].tolist()
+
+    def legal_moves(self) -> list[int]:
+        """The actions that the rules allow, in ascending order."""
+        return self._moves()
+
+    def useful_moves(self) -> list[int]:
+        """The legal actions, less those that a win never needs."""
+        return self._moves(useful=True)
+
+    def play(self, action: int, *, autoplay: bool = False) -> None:
+        """Make a move, or raise a `ValueError` that says why it is illegal.
+
+        With `autoplay`, safe cards then go up, each as a move of its own.
+        """
+        action = check_action(action)
+        before = self._position.tobytes()
+        if not _play_if_legal(self._position, action, np.empty(N_DESTINATIONS, np.int64)):
+            raise ValueError(refusal(self.rules, self.table, action))
+        self._past.append((action, before))
+        while autoplay and (safe := _status(self._position)[2]) >= 0:
+            self.play(safe)
+
+    def undo(self) -> int:
+        """Take the last move back, and return its action."""
+        if not self._past:
+            raise ValueError("there is no move to undo")
+        action, before = self._past.pop()
+        self._position.view(np.uint8)[:] = np.frombuffer(before, np.uint8)
+        return action
+
+    def copy(self) -> "Game":
+        """An independent game with the same position and history."""
+        return copy.copy(self)
+
+    def __copy__(self) -> "Game":
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, _position=self._position.copy(), _past=self._past.copy())
+        return twin
+
+    def describe(self, action: int) -> str:
+        """An action in words, as it would be played now: "9♦ onto 10♦"."""
+        return describe(self.rules, self.table, check_action(action))
+
+    def __str__(self) -> str:
+        return str(self.table)
+
+    def __repr__(self) -> str:
+        deal = "" if self.deal is None else f" deal {self.deal}"
+        return f"<Game {self.rules.name}{deal} after {len(self._past)} moves>"

@@ -1,0 +1,219 @@
+"""The rules of play: which moves are legal, and what each one does.
+
+A set of moves is eight sets of cards, one for each destination. The stock action is `NO_CARD` to pile 0.
+"""
+
+import numpy as np
+
+from dragon_env.engine.cards import (
+    ALL_CARDS,
+    KINGS,
+    N_CARDS,
+    N_PILES,
+    NO_CARD,
+    STOCK_ACTION,
+    TO_FOUNDATION,
+)
+from dragon_env.engine.jit import Record, compiled
+from dragon_env.engine.position import (
+    FOUNDATION,
+    STOCK,
+    UNSEEN,
+    WASTE,
+    reserve_size,
+    show,
+    stack,
+    talon_size,
+)
+
+N_DESTINATIONS = 8
+STOCK_BIT = 1 << NO_CARD
+
+
+def fitting_cards(card: int, same_suit: bool) -> int:
+    """The cards that may be built on `card`, as a set."""
+    suit, rank = divmod(card, 13)
+    suits = [suit] if same_suit else [0, 3] if suit in (1, 2) else [1, 2]
+    return sum(1 << 13 * other + rank - 1 for other in suits) if rank else 0
+
+
+_IN_SUIT = np.array([fitting_cards(card, same_suit=True) for card in range(N_CARDS)], np.int64)
+_IN_OTHER_COLOUR = np.array([fitting_cards(card, same_suit=False) for card in range(N_CARDS)], np.int64)
+
+
+@compiled
+def fits_on(position: Record, card: int) -> int:
+    """The cards that may be put on `card`, or on an empty pile for `NO_CARD`."""
+    if card == NO_CARD:
+        return KINGS if position.rules.kings_only else ALL_CARDS
+    return _IN_SUIT[card] if position.rules.same_suit else _IN_OTHER_COLOUR[card]
+
+
+@compiled
+def next_home(position: Record) -> int:
+    """The card that each foundation takes next."""
+    cards = 0
+    for suit in range(4):
+        cards |= (1 << position.known.home[suit] & 0x1FFF) << 13 * suit
+    return cards
+
+
+@compiled
+def foundation_tops(position: Record) -> int:
+    cards = 0
+    for suit in range(4):
+        cards |= (1 << position.known.home[suit] >> 1) << 13 * suit
+    return cards
+
+
+@compiled
+def pile_tops(position: Record) -> int:
+    cards = 0
+    for pile in range(N_PILES):
+        cards |= 1 << position.top[pile]
+    return cards & ALL_CARDS
+
+
+@compiled
+def face_up_cards(position: Record) -> int:
+    cards = 0
+    for pile in range(N_PILES):
+        cards |= position.face_up[pile]
+    return cards
+
+
+@compiled
+def waste_top(position: Record) -> int:
+    """The playable card of the waste, as a set."""
+    size = position.known.waste_size
+    return 1 << position.talon[size - 1] if size else 0
+
+
+@compiled
+def legal_moves(position: Record, from_talon: int, moves: np.ndarray) -> None:
+    """Fill `moves`. `from_talon` is `waste_top`, or more for a search that skips over draws."""
+    movable = face_up_cards(position) | from_talon | foundation_tops(position)
+    for pile in range(N_PILES):
+        moves[pile] = fits_on(position, position.top[pile]) & movable & ~position.face_up[pile]
+    moves[TO_FOUNDATION] = (pile_tops(position) | from_talon) & next_home(position)
+    if talon_size(position):
+        moves[0] |= STOCK_BIT
+
+
+@compiled
+def has_move(moves: np.ndarray, action: int) -> bool:
+    return moves[action & 7] >> (action >> 3) & 1 == 1
+
+
+@compiled
+def any_move(moves: np.ndarray) -> bool:
+    cards = 0
+    for to in range(N_DESTINATIONS):
+        cards |= moves[to]
+    return cards != 0
+
+
+@compiled
+def waste_after_draw(position: Record, waste_size: int) -> int:
+    """The size of the waste after the stock action, from a waste of `waste_size`."""
+    size = talon_size(position)
+    return 0 if waste_size == size else min(waste_size + position.rules.draw, size)
+
+
+@compiled
+def draw_shows_new_card(position: Record) -> bool:
+    view = position.known
+    size = waste_after_draw(position, view.waste_size)
+    return size > 0 and view.place[position.talon[size - 1]] == UNSEEN
+
+
+@compiled
+def turn_stock_to(position: Record, waste_size: int) -> None:
+    """Turn cards from the stock to the waste, or back, until the waste has this size."""
+    view = position.known
+    for index in range(view.waste_size, waste_size):
+        show(position, position.talon[index], WASTE, index)
+    for index in range(waste_size, view.waste_size):
+        view.place[position.talon[index]] = STOCK
+    view.stock_size = talon_size(position) - waste_size
+    view.waste_size = waste_size
+
+
+@compiled
+def _deal_reserve(position: Record) -> None:
+    for pile in range(reserve_size(position)):
+        stack(position, position.talon[pile], pile, True, True)
+    position.known.stock_size = 0
+
+
+@compiled
+def _take_from_waste(position: Record) -> None:
+    view = position.known
+    view.waste_size -= 1
+    for index in range(view.waste_size, talon_size(position)):
+        card = position.talon[index + 1]
+        position.talon[index] = card
+        if view.place[card] != UNSEEN:
+            view.index[card] = index
+
+
+@compiled
+def _cut_pile(position: Record, pile: int, card: int, lifted: int) -> None:
+    """Remove `lifted`, which is `card` and all on top of it, and turn up a card that this uncovers."""
+    view = position.known
+    height, uncovered = view.index[card], position.under[card]
+    position.face_up[pile] &= ~lifted
+    position.top[pile] = uncovered
+    view.height[pile] = height
+    if height > 0 and height == view.face_down[pile]:
+        view.face_down[pile] -= 1
+        position.face_up[pile] = 1 << uncovered
+        show(position, uncovered, pile, height - 1)
+
+
+@compiled
+def _move_group(position: Record, card: int, source: int, target: int) -> None:
+    view = position.known
+    rise = view.height[target] - view.index[card]
+    top = carried = position.top[source]
+    lifted = 1 << card
+    while carried != card:
+        lifted |= 1 << carried
+        show(position, carried, target, view.index[carried] + rise)
+        carried = position.under[carried]
+    new_height = view.height[source] + rise
+    _cut_pile(position, source, card, lifted)
+    show(position, card, target, view.height[target])
+    position.under[card] = position.top[target]
+    position.top[target] = top
+    position.face_up[target] |= lifted
+    view.height[target] = new_height
+
+
+@compiled
+def play(position: Record, action: int) -> None:
+    """Make a legal move."""
+    view = position.known
+    position.started = True
+    if action == STOCK_ACTION:
+        if position.rules.draw:
+            turn_stock_to(position, waste_after_draw(position, view.waste_size))
+        else:
+            _deal_reserve(position)
+        return
+    card, to = action >> 3, action & 7
+    source = view.place[card]
+    if source < N_PILES and to < N_PILES:
+        _move_group(position, card, source, to)
+        return
+    if source < N_PILES:
+        _cut_pile(position, source, card, 1 << card)
+    elif source == FOUNDATION:
+        view.home[card // 13] -= 1
+    else:
+        _take_from_waste(position)
+    if to == TO_FOUNDATION:
+        show(position, card, FOUNDATION, card % 13)
+        view.home[card // 13] += 1
+    else:
+        stack(position, card, to, True, True)

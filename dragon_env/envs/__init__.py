@@ -1,0 +1,1 @@
+"""The Gymnasium environments: one game, or a compiled batch of them."""
