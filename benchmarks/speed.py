@@ -44,7 +44,7 @@ def random_actions(masks: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _openspiel_games(count: int = 150) -> list[list[int]]:
+def _openspiel_games(count: int = 60) -> list[list[int]]:
     game, games = pyspiel.load_game("solitaire"), []
     for _ in range(count):
         state = game.new_initial_state()
@@ -91,14 +91,21 @@ def single_speed(env_id: str, steps: int = 30_000) -> float:
     return steps / seconds
 
 
-def batch_speed(env_id: str, size: int, **keywords: Any) -> float:
-    """Games are recorded first and then replayed under the clock, from the deal to the step limit."""
-    envs = gym.make_vec(env_id, size, **keywords)
+@cache
+def _recorded_actions(env_id: str, size: int, **keywords: Any) -> list[np.ndarray]:
+    envs = gym.make_vec(env_id, size, observation="compact", **keywords)
     _, info = envs.reset(seed=0)
     script = []
-    for _ in range(1000 if size <= 1024 else 100):
+    for _ in range(1000 if size <= 1024 else 60):
         script.append(random_actions(info["action_mask"]))
         info = envs.step(script[-1])[4]
+    return script
+
+
+def batch_speed(env_id: str, size: int, observation: str, threads: int = 1, **keywords: Any) -> float:
+    """Games are recorded first, and then replayed under the clock."""
+    envs = gym.make_vec(env_id, size, observation=observation, threads=threads, **keywords)
+    script = _recorded_actions(env_id, size, **keywords)
     envs.reset(seed=0)
     start = time.perf_counter()
     for actions in script:
@@ -149,7 +156,7 @@ def paths(env_id: str) -> dict[str, Callable[[], float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", nargs="+", default=["dragon", "klondike3"], choices=GAMES)
-    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many")
+    parser.add_argument("--rounds", type=int, default=5, help="each figure is the median of this many")
     args = parser.parse_args()
     print("| game | path | steps a second | x OpenSpiel |\n|---|---|--:|--:|")
     peers = []

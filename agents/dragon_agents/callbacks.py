@@ -25,7 +25,7 @@ class ProgressBar(BaseCallback):
         self.bar = tqdm(initial=self.num_timesteps, total=total, unit="step", unit_scale=True, mininterval=1)
 
     def _on_step(self) -> bool:
-        self.bar.update(min(self.num_timesteps, self.bar.total) - self.bar.n)
+        self.bar.update(min(self.num_timesteps, self.locals["total_timesteps"]) - self.bar.n)
         return True
 
     def _on_training_end(self) -> None:

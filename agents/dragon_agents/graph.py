@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dragon_agents.chains import CHAIN_FEATURES, describe_chains
 from dragon_env.engine.cards import N_ACTIONS, N_CARDS, N_PILES, NO_CARD, STOCK_ACTION, TO_FOUNDATION
 from dragon_env.engine.intrinsics import count_bits, lowest_bit
 from dragon_env.engine.jit import Record, compiled, kernel
@@ -30,7 +31,8 @@ from dragon_env.engine.worlds import GRID_SHAPE, check_observations, restore, un
 NOTHING, AN_UNSEEN_CARD, A_CARD_AT_HOME = range(3)
 SHARED_ROWS = 3
 
-CARD_FEATURES = 28
+_OWN_FEATURES = 28
+CARD_FEATURES = _OWN_FEATURES + CHAIN_FEATURES
 TABLE_FEATURES = 20
 MOVE_FEATURES = 16
 MOVE_LINKS = 4
@@ -167,6 +169,8 @@ def _describe_card(position: Record, grid: np.ndarray, reachable: int, card: int
         out[9] = view.place[twin] == UNSEEN
     if place < N_PILES:
         _describe_pile_card(position, grid, card, out)
+        if position.rules.same_suit:
+            describe_chains(position, grid, card, out[_OWN_FEATURES:])
     else:
         index = view.index[card]
         out[24] = 1 + index / 12

@@ -17,16 +17,24 @@ from dragon_env.engine.rules import find_rules
 _NO_MOVE = -1e4  # the logit of padding: its probability is exactly 0, and 0 times it is finite
 
 
+def _gather(shared: Tensor, cards: Tensor, links: Tensor) -> Tensor:
+    """For each row of `links`, the rows that it names, side by side."""
+    rows = torch.cat([shared, cards]).index_select(0, links.flatten())
+    return rows.view(len(links), links.shape[1] * cards.shape[1])
+
+
 class CardNetwork(nn.Module):
     """Each card reads its neighbours for some rounds; each move then reads the cards that it touches."""
 
     def __init__(self, links: int, width: int, rounds: int) -> None:
         super().__init__()
         head = 2 * width
-        self.shared_rows = nn.Parameter(0.5 * torch.randn(rounds + 1, graph.SHARED_ROWS, width))
+        message = max(width // 4, 1)  # narrow, as reading the neighbours is most of the cost
+        self.shared_rows = nn.Parameter(0.5 * torch.randn(graph.SHARED_ROWS, width))
+        self.shared_messages = nn.Parameter(0.5 * torch.randn(rounds, graph.SHARED_ROWS, message))
         self.embed = nn.Linear(graph.CARD_FEATURES, width)
-        self.read_self = nn.ModuleList(nn.Linear(width, width) for _ in range(rounds))
-        self.read_links = nn.ModuleList(nn.Linear(links * width, width, bias=False) for _ in range(rounds))
+        self.write = nn.ModuleList(nn.Linear(width, message, bias=False) for _ in range(rounds))
+        self.read = nn.ModuleList(nn.Linear(links * message, width, bias=False) for _ in range(rounds))
         self.table = nn.Sequential(nn.Linear(width + graph.TABLE_FEATURES, head), nn.ReLU())
         self.value = nn.Sequential(nn.Linear(head, head), nn.ReLU(), nn.Linear(head, 1))
         self.move_cards = nn.Linear(graph.MOVE_LINKS * width, head, bias=False)
@@ -38,18 +46,16 @@ class CardNetwork(nn.Module):
             if isinstance(module, nn.Linear):
                 nn.init.orthogonal_(module.weight, 0.1 if module is last or module is self.value[-1] else 1.0)
 
-    def _gather(self, depth: int, cards: Tensor, links: Tensor) -> Tensor:
-        rows = torch.cat([self.shared_rows[depth], cards])
-        return rows.index_select(0, links.flatten()).view(len(links), links.shape[1] * rows.shape[1])
-
     def forward(self, batch: Any) -> tuple[Tensor, Tensor]:
         """A logit for each move and a value for each position of a `Graph` of tensors."""
         cards = self.embed(batch.cards).relu_()
-        for depth, (own, others) in enumerate(zip(self.read_self, self.read_links, strict=True)):
-            cards = cards + (own(cards) + others(self._gather(depth, cards, batch.card_links))).relu_()
+        for shared, write, read in zip(self.shared_messages, self.write, self.read, strict=True):
+            cards = (cards + read(_gather(shared, write(cards), batch.card_links))).relu_()
         total = cards.new_zeros(len(batch.tables), cards.shape[1]).index_add_(0, batch.card_owners, cards)
         tables = self.table(torch.cat([total / 16, batch.tables], dim=1))
-        moves = self.move_cards(self._gather(-1, cards, batch.move_links)) + self.move_kind(batch.moves)
+        moves = self.move_cards(_gather(self.shared_rows, cards, batch.move_links)) + self.move_kind(
+            batch.moves
+        )
         moves = moves + self.move_table(tables).index_select(0, batch.move_owners)
         return self.score(moves).flatten(), self.value(tables)
 
@@ -102,7 +108,7 @@ class CardPolicy(MaskableActorCriticPolicy):
         chosen = (log_probs * (offered == actions.view(-1, 1))).sum(1)
         return values, chosen, -(log_probs.exp() * log_probs).sum(1)
 
-    def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:  # type: ignore[override]
+    def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:
         return self(observation, deterministic, action_masks)[0]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:

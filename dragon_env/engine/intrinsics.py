@@ -63,7 +63,7 @@ def copy_record(_context: Any, record: Any, array: Any) -> Any:
 
 
 def bit_reader(bits: list[int]) -> Any:
-    """An intrinsic `(source, out)` that sets byte `i` of `out` to bit `bits[i]` of `source`, with no branch."""
+    """An intrinsic `(source, out)` that sets byte `i` of `out` to bit `bits[i]` of `source`."""
 
     def vector(width: int, values: list[int]) -> ir.Constant:
         return ir.Constant(ir.VectorType(ir.IntType(width), len(values)), values)

@@ -1,6 +1,6 @@
 """Moves in words, and why a move is not legal. No word gives an unseen card away."""
 
-from dragon_env.engine.cards import CARD_SIGNS, STOCK_ACTION, TO_FOUNDATION
+from dragon_env.engine.cards import CARD_SIGNS, N_CARDS, STOCK_ACTION, TO_FOUNDATION
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.table import Table
 
@@ -44,6 +44,8 @@ def _why_stuck(table: Table, card: int, to: int) -> str | None:
 
 def why_illegal(rules: Rules, table: Table, action: int) -> str:
     """The reason that the rules refuse an action."""
+    if sum(table.foundations) == N_CARDS:
+        return "the game is won"
     if action == STOCK_ACTION:
         if rules.draw:
             return "the stock and the waste are empty"

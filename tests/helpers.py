@@ -1,0 +1,50 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from dragon_env import Game
+from plain import DECK
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+
+
+def pick(rng, mask):
+    return int(rng.choice(np.flatnonzero(mask)))
+
+
+def pick_each(rng, masks):
+    return (rng.random(masks.shape) * masks).argmax(axis=1)
+
+
+def position(game, *piles, stock="", waste="", reveal=False):
+    """A position from its piles, such as "5H 2C | KS QS", face down before the bar. Other cards are home."""
+    piles = [*piles, *[""] * (7 - len(piles))]
+    named = " ".join([*piles, stock, waste]).split()
+    return Game.from_position(
+        game,
+        [pile.replace("|", "").split() for pile in piles],
+        face_down=[len(pile.rpartition("|")[0].split()) for pile in piles],
+        foundations=[sum(card[1] == suit and card not in named for card in DECK) for suit in "CDHS"],
+        stock=stock.split(),
+        waste=waste.split(),
+        reveal=reveal,
+    )
+
+
+def shuffle_unseen(rng, layout, seen):
+    """The same layout with the cards outside `seen` shuffled among their places."""
+    unseen = [card for card in DECK if card not in seen]
+    swap = dict(zip(unseen, rng.permutation(unseen).tolist(), strict=True))
+    return {
+        "piles": [[swap.get(card, card) for card in pile] for pile in layout["piles"]],
+        "stock": [swap.get(card, card) for card in layout["stock"]],
+    }
+
+
+def run_python(*args, **options):
+    done = subprocess.run([sys.executable, *map(str, args)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

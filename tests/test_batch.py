@@ -1,0 +1,174 @@
+import copy
+import multiprocessing
+import re
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragon_env import GAMES, Game
+from dragon_env.envs.keywords import CHOICES
+from dragon_env.envs.vector import SolitaireVectorEnv
+from helpers import pick_each
+from plain import numbered_layout
+
+KEYWORDS = st.fixed_dictionaries(
+    {name: st.sampled_from(CHOICES[name]) for name in CHOICES if name != "illegal"}
+)
+ENV_IDS = st.sampled_from([rules.env_id for rules in GAMES.values()])
+DRAGON = "DragonSolitaire-v0"
+
+
+def assert_same(ours, theirs):
+    assert data_equivalence(ours, theirs, exact=True)
+
+
+def sloppy_actions(rng, masks):
+    return np.where(rng.random(len(masks)) < 0.1, rng.integers(0, 417, len(masks)), pick_each(rng, masks))
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@given(ENV_IDS, KEYWORDS, st.integers(0, 2**64 - 1))
+def test_the_batch_equals_sync_vector_env(mode, env_id, keywords, seed):
+    rng, keywords = np.random.default_rng(seed), keywords | {"max_episode_steps": 30}
+    ours = gym.make_vec(env_id, 5, autoreset_mode=mode, **keywords)
+    theirs = gym.make_vec(env_id, 5, "sync", {"autoreset_mode": mode}, **keywords)
+    assert isinstance(ours, SolitaireVectorEnv)
+    assert ours.metadata["autoreset_mode"] is mode
+    assert_same(ours.reset(seed=seed), theirs.reset(seed=seed))
+    for _ in range(70):
+        actions = sloppy_actions(rng, ours.action_masks())
+        step = ours.step(actions)
+        assert_same(step, theirs.step(actions))
+        if mode is AutoresetMode.DISABLED and (ended := step[2] | step[3]).any():
+            assert_same(
+                ours.reset(options={"reset_mask": ended}), theirs.reset(options={"reset_mask": ended})
+            )
+    for call in ({}, {"seed": [4, None, 2**64 - 1, None, 0]}, {"options": {"deal": 7}}, {}):
+        assert_same(ours.reset(**call), theirs.reset(**call))
+
+
+@given(ENV_IDS, KEYWORDS, st.integers(0, 2**32))
+def test_the_sb3_batch_equals_dummy_vec_env(env_id, keywords, seed):
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    import dragon_env
+
+    rng, keywords = np.random.default_rng(seed), keywords | {"max_episode_steps": 30}
+    ours = dragon_env.sb3.make_vec_env(env_id, n_envs=4, seed=seed, **keywords).unwrapped
+    theirs = DummyVecEnv([lambda: gym.make(env_id, **keywords)] * 4)
+    theirs.seed(seed)
+    assert_same(ours.reset(), theirs.reset())
+    for _ in range(70):
+        masks = ours.env_method("action_masks")
+        assert_same(masks, np.stack(theirs.env_method("action_masks")))
+        actions = sloppy_actions(rng, masks)
+        assert_same(ours.step(actions), theirs.step(actions))
+        assert_same(ours.reset_infos, theirs.reset_infos)
+    for envs in (ours, theirs):
+        envs.set_options([{"deal": deal} for deal in range(4)])
+    assert_same(ours.reset(), theirs.reset())
+
+
+def trace(envs, steps=60):
+    rng, (_, info), outputs = np.random.default_rng(0), envs.reset(seed=0), []
+    for _ in range(steps):
+        outputs.append(envs.step(pick_each(rng, info["action_mask"])))
+        info = outputs[-1][4]
+    return outputs
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_the_thread_count_changes_nothing(threads):
+    keywords = {"mask": "useful", "repeats": "mask", "observation": "compact", "max_episode_steps": 40}
+    several = gym.make_vec("KlondikeDraw1-v0", 1601, threads=threads, **keywords)
+    assert len(several._batch._shares) == threads
+    assert_same(trace(several), trace(gym.make_vec("KlondikeDraw1-v0", 1601, **keywords)))
+    assert_same(trace(copy.deepcopy(several), 3), trace(several, 3))
+    several.close()
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_threaded_batch_works_after_a_fork():
+    envs = gym.make_vec(DRAGON, 1024, threads=2)
+    trace(envs, 2)
+    child = multiprocessing.get_context("fork").Process(target=trace, args=(envs, 2), daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_spaces_are_those_of_gymnasium():
+    envs = gym.make_vec(DRAGON, 3, observation="compact")
+    assert envs.observation_space == batch_space(envs.single_observation_space, 3)
+    assert envs.reset(seed=0)[0] in envs.observation_space
+    assert envs.observation_space.sample() in envs.observation_space
+
+
+def test_each_slot_takes_its_own_deal_or_layout():
+    envs, deals = gym.make_vec(DRAGON, 3, render_mode="ansi"), [7, 2**64 - 1, 0]
+    for options in ({"deals": deals}, {"layouts": [numbered_layout("dragon", deal) for deal in deals]}):
+        envs.reset(options=options)
+        assert envs.render() == tuple(str(Game("dragon", deal)) for deal in deals)
+
+
+def test_the_action_after_an_ending_is_ignored():
+    envs = gym.make_vec(DRAGON, 2, max_episode_steps=1, illegal="raise")
+    envs.reset(seed=0)
+    assert envs.step([416, 416])[3].all()
+    assert not envs.step([-1, 0])[3].any()
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ({"actions": [416, -1, 416]}, "environment 1 must be from 0 to 416, not -1"),
+        ({"actions": [416, 416, 417]}, "environment 2 must be from 0 to 416, not 417"),
+        ({"actions": np.array([416, 2**64 - 1, 416], np.uint64)}, "from 0 to 416"),
+        ({"actions": [416.0] * 3}, "must be integers, not float64"),
+        ({"actions": [416] * 2}, "must have shape (3,), not (2,)"),
+        ({"actions": [[416]] * 3}, "must have shape (3,), not (3, 1)"),
+        ({"actions": [416, 416, 415]}, "environment 2: action 415 (K♠ to its foundation)"),
+        ({"options": {"deals": [1, 2]}}, "deals has 2 entries for 3 environments"),
+        ({"options": {"deals": 1}}, "deals must be a list"),
+        ({"seed": 5, "options": {"deals": [1, 2, -3]}}, "a deal number must be"),
+        ({"seed": [1, 2, -3]}, "a seed must be"),
+        ({"seed": 1.5}, "a seed must be"),
+        ({"options": {"reset_mask": [1, 0, 0]}}, "reset_mask must be 3 booleans"),
+    ],
+)
+def test_a_refused_batch_moves_nothing(call, cause):
+    envs = gym.make_vec(DRAGON, 3, illegal="raise")
+    envs.reset(seed=0)
+    twin = copy.deepcopy(envs)
+    with pytest.raises(ValueError, match=re.escape(cause)):
+        (envs.step if "actions" in call else envs.reset)(**call)
+    assert_same([envs.step([416] * 3), envs.reset()], [twin.step([416] * 3), twin.reset()])
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"num_envs": 0}, "number of environments"),
+        ({"num_envs": 10**12}, "number of environments"),
+        ({"threads": 0}, "threads must be"),
+        ({"autoreset_mode": "sometimes"}, "autoreset_mode must be"),
+    ],
+)
+def test_a_bad_batch_keyword_names_its_cause(keywords, cause):
+    with pytest.raises(ValueError, match=cause):
+        gym.make_vec(DRAGON, **keywords)
+
+
+def test_with_autoreset_disabled_an_ended_game_must_be_reset():
+    envs = gym.make_vec(DRAGON, 2, max_episode_steps=1, autoreset_mode="Disabled")
+    envs.reset(seed=0)
+    envs.step([416, 416])
+    with pytest.raises(RuntimeError, match="environment 0 has ended"):
+        envs.step([416, 416])

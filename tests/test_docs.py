@@ -1,0 +1,74 @@
+"""The docs' examples run, and their tables say what the code does."""
+
+import json
+import re
+from dataclasses import asdict
+
+import pytest
+
+from dragon_agents import Settings
+from dragon_env import GAMES
+from dragon_env.engine.observe import COMPACT_SIZE, PLANES_SIZE
+from dragon_env.envs.keywords import CHOICES
+from helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in examples(page):
+        exec(compile(example, page.name, "exec"), names)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_table_of_games():
+    for rules in GAMES.values():
+        left_over = (
+            f"stock of {rules.stock_size}, draw {rules.draw}"
+            if rules.draw
+            else f"reserve of {rules.stock_size}"
+        )
+        cells = [
+            f"`{rules.name}`",
+            f"`{rules.env_id}`",
+            " ".join(map(str, rules.pile_sizes)),
+            "same suit" if rules.same_suit else "alternating colours",
+            "a king" if rules.kings_only else "any card",
+            left_over if rules.stock_size else "none",
+            f"{rules.step_limit:,}",
+        ]
+        assert f"| {' | '.join(cells)} |" in text("rules.md")
+
+
+def test_the_tables_of_keywords_and_observations():
+    page = text("environment.md")
+    for name, (default, other) in CHOICES.items():
+        assert re.search(rf"\| `{name}` \| `{default!r}`.*\| `{other!r}`".replace("'", '"'), page)
+    assert f"({COMPACT_SIZE},)" in page
+    assert f"({PLANES_SIZE},)" in page
+
+
+def test_the_table_of_settings():
+    for name, default in asdict(Settings()).items():
+        assert f"| `{name}` | `{json.dumps(default)}` |" in text("training.md")
+
+
+def test_ci_runs_the_test_command_of_the_readme():
+    assert "pytest -n 2" in (ROOT / "README.md").read_text(encoding="utf-8")
+    assert "pytest -n 2" in (ROOT / ".ci" / "run").read_text()
