@@ -172,3 +172,15 @@ def test_with_autoreset_disabled_an_ended_game_must_be_reset():
     envs.step([416, 416])
     with pytest.raises(RuntimeError, match="environment 0 has ended"):
         envs.step([416, 416])
+
+
+def test_a_large_batch_reuses_memory_only_once_no_view_of_it_is_left():
+    envs = gym.make_vec(DRAGON, 4096)
+    observations, info = envs.reset(seed=0)
+    views = observations[5:7, ::2], info["action_mask"][9].view(bool)
+    expected, addresses = copy.deepcopy(views), set()
+    for _ in range(10):
+        observations, *_, info = envs.step(info["action_mask"].argmax(1))
+        addresses.add(observations.ctypes.data)
+    assert_same(views, expected)
+    assert len(addresses) <= 3

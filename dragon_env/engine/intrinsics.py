@@ -62,28 +62,26 @@ def copy_record(_context: Any, record: Any, array: Any) -> Any:
     return numba.void(record, array), generate
 
 
-def bit_reader(bits: list[int]) -> Any:
-    """An intrinsic `(source, out)` that sets byte `i` of `out` to bit `bits[i]` of `source`."""
+def _vector(width: int, values: list[int]) -> ir.Constant:
+    return ir.Constant(ir.VectorType(ir.IntType(width), len(values)), values)
 
-    def vector(width: int, values: list[int]) -> ir.Constant:
-        return ir.Constant(ir.VectorType(ir.IntType(width), len(values)), values)
 
-    @intrinsic
-    def read_bits(_context: Any, source: Any, out: Any) -> Any:
-        def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-            start = context.make_array(source)(context, builder, args[0]).data
-            target = context.make_array(out)(context, builder, args[1]).data
-            whole = ir.VectorType(ir.IntType(8), max(bits) // 8 + 1)
-            data = builder.load(builder.bitcast(start, whole.as_pointer()), align=1)
-            for first in range(0, len(bits), 32):
-                chunk = bits[first : first + 32]
-                picked = builder.shuffle_vector(data, data, vector(32, [bit // 8 for bit in chunk]))
-                picked = builder.and_(picked, vector(8, [1 << bit % 8 for bit in chunk]))
-                is_set = builder.icmp_unsigned("!=", picked, vector(8, [0] * len(chunk)))
-                address = builder.gep(target, [context.get_constant(numba.intp, first)])
-                address = builder.bitcast(address, picked.type.as_pointer())
-                builder.store(builder.zext(is_set, picked.type), address, align=1)
+@intrinsic
+def spread_bits(_context: Any, words: Any, out: Any) -> Any:
+    """Set byte `8 * bit + word` of `out` to that bit of that word, for 52 bits of eight 64-bit words."""
 
-        return numba.void(source, out), generate
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        source = context.make_array(words)(context, builder, args[0]).data
+        target = context.make_array(out)(context, builder, args[1]).data
+        order = _vector(32, [8 * (byte % 8) + byte // 8 for byte in range(64)])
+        data = builder.load(builder.bitcast(source, ir.VectorType(ir.IntType(8), 64).as_pointer()), align=8)
+        # Word `i` now holds byte `i` of every word, so one shift of it gives eight bytes of output.
+        data = builder.bitcast(builder.shuffle_vector(data, data, order), ir.VectorType(ir.IntType(64), 8))
+        for bit in range(0, 52, 4):
+            four = builder.shuffle_vector(data, data, _vector(32, [bit // 8] * 4))
+            four = builder.lshr(four, _vector(64, [bit % 8 + lane for lane in range(4)]))
+            four = builder.and_(four, _vector(64, [0x0101010101010101] * 4))
+            address = builder.gep(target, [context.get_constant(numba.intp, 8 * bit)])
+            builder.store(four, builder.bitcast(address, four.type.as_pointer()), align=1)
 
-    return read_bits
+    return numba.void(words, out), generate

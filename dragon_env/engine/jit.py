@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,10 +33,16 @@ class _SourceKeyedCache(FunctionCache):
         folders = Path(__file__).parent, Path(inspect.getfile(self._py_func)).parent
         return *super()._index_key(sig, codegen), *map(_source_digest, folders), numba.config.BOUNDSCHECK
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import its whole compiler, and SciPy with it. Cached code needs only the runtime.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
 
 def _widened(argument: Any) -> Any:
     plain = numba.types.unliteral(argument)
-    return numba.int64 if isinstance(plain, numba.types.Integer) and plain.signed else plain
+    return numba.int64 if isinstance(plain, numba.types.Integer) and plain != numba.uint64 else plain
 
 
 def compiled(function: Function) -> Function:

@@ -37,16 +37,23 @@ def fitting_cards(card: int, same_suit: bool) -> int:
     return sum(1 << 13 * other + rank - 1 for other in suits) if rank else 0
 
 
-_IN_SUIT = np.array([fitting_cards(card, same_suit=True) for card in range(N_CARDS)], np.int64)
-_IN_OTHER_COLOUR = np.array([fitting_cards(card, same_suit=False) for card in range(N_CARDS)], np.int64)
+# By `same_suit`, `kings_only` and the top card of a pile: a table, as branches here are unpredictable.
+_FITS = np.array(
+    [
+        [
+            [*(fitting_cards(card, same_suit) for card in range(N_CARDS)), empty]
+            for empty in (ALL_CARDS, KINGS)
+        ]
+        for same_suit in (False, True)
+    ],
+    np.int64,
+)
 
 
 @compiled
 def fits_on(position: Record, card: int) -> int:
     """The cards that may be put on `card`, or on an empty pile for `NO_CARD`."""
-    if card == NO_CARD:
-        return KINGS if position.rules.kings_only else ALL_CARDS
-    return _IN_SUIT[card] if position.rules.same_suit else _IN_OTHER_COLOUR[card]
+    return _FITS[np.uint8(position.rules.same_suit), np.uint8(position.rules.kings_only), np.uint8(card)]
 
 
 @compiled
@@ -175,12 +182,13 @@ def _cut_pile(position: Record, pile: int, card: int, lifted: int) -> None:
 def _move_group(position: Record, card: int, source: int, target: int) -> None:
     view = position.known
     rise = view.height[target] - view.index[card]
-    top = carried = position.top[source]
+    top = position.top[source]
+    carried = np.uint8(top)  # unsigned, which spares Numba's check for a negative index
     lifted = 1 << card
     while carried != card:
         lifted |= 1 << carried
         show(position, carried, target, view.index[carried] + rise)
-        carried = position.under[carried]
+        carried = np.uint8(position.under[carried])
     new_height = view.height[source] + rise
     _cut_pile(position, source, card, lifted)
     show(position, card, target, view.height[target])
@@ -215,5 +223,6 @@ def play(position: Record, action: int) -> None:
     if to == TO_FOUNDATION:
         show(position, card, FOUNDATION, card % 13)
         view.home[card // 13] += 1
+        position.under[card] = NO_CARD
     else:
         stack(position, card, to, True, True)

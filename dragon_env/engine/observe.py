@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dragon_env.engine.cards import N_ACTIONS, N_CARDS, N_PILES
-from dragon_env.engine.intrinsics import SCRATCH_SIZE, bit_reader, copy_record, record_bytes, scratch
+from dragon_env.engine.cards import N_CARDS, N_PILES, NO_CARD, STOCK_ACTION
+from dragon_env.engine.intrinsics import SCRATCH_SIZE, copy_record, record_bytes, scratch, spread_bits
 from dragon_env.engine.jit import Record, compiled
 from dragon_env.engine.position import MAX_STOCK, N_PLACES, STOCK, UNSEEN, VIEW, WASTE
 
@@ -77,9 +77,7 @@ def write_planes(view: Record, out: np.ndarray) -> None:
     out[WASTE_START + view.waste_size] = 1
 
 
-_write_action_bits = bit_reader([64 * (action % 8) + action // 8 for action in range(N_ACTIONS)])
-
-
 @compiled
 def write_mask(moves: np.ndarray, out: np.ndarray) -> None:
-    _write_action_bits(moves, out)
+    spread_bits(moves, out)
+    out[STOCK_ACTION] = moves[0] >> NO_CARD

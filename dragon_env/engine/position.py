@@ -32,7 +32,7 @@ POSITION = np.dtype(
     [
         ("face_up", np.int64, N_PILES),  # a set of cards for each pile
         ("known", VIEW),
-        ("under", np.int8, N_CARDS),  # for a card in a pile; NO_CARD at the bottom
+        ("under", np.int8, N_CARDS),  # NO_CARD at the bottom of a pile and outside the piles
         ("top", np.int8, N_PILES),  # NO_CARD for an empty pile
         ("talon", np.int8, MAX_STOCK),  # the waste from its bottom, then the stock or reserve in order
         ("rules", RULES),

@@ -17,6 +17,7 @@ from dragon_env.engine.rules import find_rules
 from dragon_env.engine.table import Table
 from dragon_env.engine.words import refusal
 from dragon_env.envs import slots
+from dragon_env.envs.buffers import Recycler
 from dragon_env.envs.keywords import Keywords, deal_option
 
 MAX_ENVS = 1 << 22
@@ -64,6 +65,7 @@ class Batch:
             keywords.reveal,
         )
         self.keys = np.zeros((self.size, 32 if keywords.repeats == "mask" else 2), np.int64)
+        self._observation_memory, self._mask_memory = Recycler(), Recycler()
         self.dealt = False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -124,8 +126,8 @@ class Batch:
         return slots.FROM_DECK, np.stack([layout_deck(self.rules, layout) for layout in values])
 
     def _new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
-        observations = np.empty((self.size, self.observation_size), np.uint8)
-        return observations, np.empty((self.size, N_ACTIONS), np.int8)
+        observations = self._observation_memory.empty((self.size, self.observation_size), np.uint8)
+        return observations, self._mask_memory.empty((self.size, N_ACTIONS), np.int8)
 
     def observe(self) -> tuple[np.ndarray, np.ndarray]:
         """Every slot's observation and mask."""

@@ -1,0 +1,36 @@
+"""Output arrays that are new to the caller, in memory that is not new to the system."""
+
+import math
+import weakref
+
+import numpy as np
+
+_KEPT = 3
+_SMALLEST_WORTH_KEEPING = 1 << 20
+
+
+class Recycler:
+    """Hands out byte arrays, and reuses the memory of those that nothing refers to any more.
+
+    The system clears every fresh page of a large array, which would cost more than the step itself.
+    """
+
+    def __init__(self) -> None:
+        self._lent: list[tuple[memoryview, weakref.ref[np.ndarray]]] = []
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Recycler, ()
+
+    def empty(self, shape: tuple[int, int], dtype: type) -> np.ndarray:
+        size = math.prod(shape)
+        if size < _SMALLEST_WORTH_KEEPING:
+            return np.empty(shape, dtype)
+        free = (
+            at for at, (memory, array) in enumerate(self._lent) if array() is None and len(memory) == size
+        )
+        at = next(free, None)
+        memory = np.empty(size, np.uint8).data if at is None else self._lent.pop(at)[0]
+        # Every view keeps this array alive, so once it is gone, no one can see the memory.
+        array: np.ndarray = np.frombuffer(memory, dtype)
+        self._lent = [*self._lent[1 - _KEPT :], (memory, weakref.ref(array))]
+        return array.reshape(shape)
