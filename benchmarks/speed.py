@@ -156,7 +156,7 @@ def paths(env_id: str) -> dict[str, Callable[[], float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", nargs="+", default=["dragon", "klondike3"], choices=GAMES)
-    parser.add_argument("--rounds", type=int, default=5, help="each figure is the median of this many")
+    parser.add_argument("--rounds", type=int, default=11, help="each figure is the median of this many")
     args = parser.parse_args()
     print("| game | path | steps a second | x OpenSpiel |\n|---|---|--:|--:|")
     peers = []

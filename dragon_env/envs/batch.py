@@ -198,8 +198,10 @@ class Batch:
         arguments = self.slots, self.keys, actions, self._step_limit, observations, masks, rewards, flags
         others = [self._helpers().submit(slots.step_rows, *arguments, *share) for share in self._shares[1:]]
         keys_in_use = slots.step_rows(*arguments, *self._shares[0])
-        self.make_room(max([keys_in_use, *(other.result() for other in others)]))
-        return Step(observations, masks, rewards, *flags)
+        for other in others:
+            keys_in_use = max(keys_in_use, other.result())
+        self.make_room(keys_in_use)
+        return Step(observations, masks, rewards, flags[0], flags[1], flags[2], flags[3])
 
     def restart(self, rows: np.ndarray, step: Step) -> None:
         """Start the next episode in `rows`, and write its observation and mask over those of `step`."""

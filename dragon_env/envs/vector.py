@@ -56,6 +56,7 @@ class SolitaireVectorEnv(VectorEnv):
         self.render_mode = render_mode
         self._batch = Batch(game, Keywords.parse(keywords), num_envs, max_episode_steps, threads)
         self.num_envs = self._batch.size
+        self._everyone = np.ones(self.num_envs, np.bool_)
         self.single_observation_space = self._batch.observation_space
         self.single_action_space = spaces.Discrete(N_ACTIONS)
         self.observation_space = _batched_box(self._batch.observation_space, self.num_envs)
@@ -79,7 +80,7 @@ class SolitaireVectorEnv(VectorEnv):
 
     def _reset_mask(self, options: Any) -> np.ndarray:
         if not isinstance(options, dict) or "reset_mask" not in options:
-            return np.ones(self.num_envs, np.bool_)
+            return self._everyone.copy()
         chosen = np.array(options["reset_mask"])
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_ or not chosen.any():
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, of which at least one is true")
@@ -92,7 +93,7 @@ class SolitaireVectorEnv(VectorEnv):
                 'call reset(options={"reset_mask": ...}) first'
             )
         step = self._batch.step(actions)
-        infos = _infos(step.masks, step.won, step.illegal, np.ones(self.num_envs, np.bool_))
+        infos = _infos(step.masks, step.won, step.illegal, self._everyone.copy())
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             infos |= self._restart_ended(step)
         return step.observations, step.rewards, step.terminated, step.truncated, infos
