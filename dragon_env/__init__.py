@@ -1,7 +1,7 @@
 """Dragon Solitaire and Klondike as Gymnasium environments. Importing the package registers them."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
@@ -9,7 +9,44 @@ from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
 from dragon_env.engine.game import Game
 from dragon_env.engine.rules import GAMES
 
-__all__ = ["GAMES", "TEST_DEALS", "VALIDATION_DEALS", "Game"]
+if TYPE_CHECKING:
+    from dragon_env.benchmark.agents import load_agent
+    from dragon_env.benchmark.checks import compare, verify
+    from dragon_env.benchmark.evaluation import evaluate
+    from dragon_env.benchmark.labels import verdicts
+    from dragon_env.benchmark.results import load_result
+    from dragon_env.search.post_mortem import explain
+    from dragon_env.search.sampling import sample_worlds
+    from dragon_env.search.solver import solve
+
+__all__ = [
+    "GAMES",
+    "TEST_DEALS",
+    "VALIDATION_DEALS",
+    "Game",
+    "compare",
+    "evaluate",
+    "explain",
+    "load_agent",
+    "load_result",
+    "sample_worlds",
+    "solve",
+    "verdicts",
+    "verify",
+]
+
+# Loaded on first use, so that a worker which only steps an environment starts quickly.
+_LAZY = {
+    "compare": "benchmark.checks",
+    "evaluate": "benchmark.evaluation",
+    "explain": "search.post_mortem",
+    "load_agent": "benchmark.agents",
+    "load_result": "benchmark.results",
+    "sample_worlds": "search.sampling",
+    "solve": "search.solver",
+    "verdicts": "benchmark.labels",
+    "verify": "benchmark.checks",
+}
 
 for _rules in GAMES.values():
     gymnasium.register(
@@ -21,7 +58,9 @@ for _rules in GAMES.values():
     )
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name == "sb3":  # it loads torch, so only on first use
-        return importlib.import_module("dragon_env.sb3")
+def __getattr__(name: str) -> Any:
+    if name in ("sb3", "wrappers"):
+        return importlib.import_module(f"dragon_env.{name}")
+    if name in _LAZY:
+        return getattr(importlib.import_module(f"dragon_env.{_LAZY[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Reading users' files, and writing so that a crash never leaves half of one."""
 
 import os
 from pathlib import Path
@@ -15,3 +15,23 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A user's text file of at most `limit` bytes."""
+    with path.open("rb") as file:  # a pipe has no size, so the read is bounded too
+        too_large = path.stat().st_size > limit or len(content := file.read(limit + 1)) > limit
+    if too_large:
+        raise ValueError(f"{path} is larger than the limit of {limit:,} bytes")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text: save it with that encoding") from None
+
+
+def check_new(path: Path) -> None:
+    """Refuse to write over a file, or where no folder is, before any work is done."""
+    if path.exists():
+        raise ValueError(f"{path} exists already: remove it, or name another file")
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")

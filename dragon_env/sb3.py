@@ -52,6 +52,8 @@ def _merge_options(options: list[dict[str, Any]]) -> dict[str, Any]:
 class SolitaireVecEnv(VecEnv):
     """Step for step, this equals `DummyVecEnv` over the single environment."""
 
+    batch_class = Batch
+
     def __init__(
         self,
         game: str,
@@ -63,7 +65,7 @@ class SolitaireVecEnv(VecEnv):
     ) -> None:
         check_choice("render_mode", render_mode, (None, *RENDER_MODES))
         self.render_mode = render_mode
-        self._batch = Batch(game, Keywords.parse(keywords), n_envs, max_episode_steps, threads)
+        self._batch = self.batch_class(game, Keywords.parse(keywords), n_envs, max_episode_steps, threads)
         self._actions: Any = None
         super().__init__(self._batch.size, self._batch.observation_space, gym.spaces.Discrete(N_ACTIONS))
         self.metadata = dict(SolitaireEnv.metadata)

@@ -2,12 +2,15 @@
 
 import json
 import re
+import runpy
 from dataclasses import asdict
 
 import pytest
 
 from dragon_agents import Settings
 from dragon_env import GAMES
+from dragon_env.benchmark.deal_files import read_deals
+from dragon_env.benchmark.results import load_played
 from dragon_env.engine.observe import COMPACT_SIZE, PLANES_SIZE
 from dragon_env.envs.keywords import CHOICES
 from helpers import ROOT
@@ -67,6 +70,17 @@ def test_the_tables_of_keywords_and_observations():
 def test_the_table_of_settings():
     for name, default in asdict(Settings()).items():
         assert f"| `{name}` | `{json.dumps(default)}` |" in text("training.md")
+
+
+def test_the_tables_of_results_are_current():
+    assert runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))["fresh_page"]() == text("benchmark.md")
+
+
+def test_the_samples_of_formats_can_be_read(tmp_path):
+    samples = dict(re.findall(r"```(text|json)\n(.*?)```", text("formats.md"), re.DOTALL))
+    for kind, sample in samples.items():
+        (tmp_path / kind).write_text(sample, encoding="utf-8")
+    assert read_deals(tmp_path / "text")[0].layout == load_played(tmp_path / "json").replayed().layout
 
 
 def test_ci_runs_the_test_command_of_the_readme():

@@ -8,11 +8,12 @@ import numpy as np
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from dragon_agents import storage
+from dragon_agents import shipped, storage
 from dragon_agents.policy import CardPolicy
 from dragon_agents.runs import BEST, CHECKPOINT
 from dragon_agents.settings import Settings
 from dragon_env.engine.cards import N_ACTIONS
+from dragon_env.search.stepping import StepAgent
 
 
 def policy_recipe(settings: Settings) -> tuple[type[MaskableActorCriticPolicy], dict[str, Any]]:
@@ -34,16 +35,38 @@ class PolicyAgent:
         return self.policy.predict(observations, deterministic=True, action_masks=masks)[0]
 
 
-def load(source: str | Path) -> PolicyAgent:
-    """The agent in a weights file, or the best one of a training run's folder."""
-    path = Path(source)
+class ShortcutAgent(StepAgent):
+    """Takes the most likely step of a policy that was trained with shortcuts."""
+
+    def __init__(self, policy: MaskableActorCriticPolicy, settings: Settings) -> None:
+        super().__init__(settings.game)
+        self.policy = policy
+        self.keywords = asdict(settings.keywords())
+
+    def choose(self, observations: np.ndarray, steps: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        return self.policy.predict(observations, deterministic=True, action_masks=steps)[0]
+
+
+def as_agent(policy: MaskableActorCriticPolicy, settings: Settings) -> PolicyAgent | ShortcutAgent:
+    return (ShortcutAgent if settings.shortcuts else PolicyAgent)(policy, settings)
+
+
+def load(source: str | Path) -> PolicyAgent | ShortcutAgent:
+    """A shipped agent by name, the one in a weights file, or the best of a training run's folder."""
+    path = (
+        shipped.weights_file(source)
+        if isinstance(source, str) and source in shipped.names()
+        else Path(source)
+    )
     if path.is_dir():
         path = path / BEST if (path / BEST).exists() else path / CHECKPOINT
     if not path.is_file():
-        raise ValueError(f"{source} is neither a training run nor a weights file")
+        raise ValueError(
+            f"{source} is no training run or weights file, nor one of {', '.join(shipped.names())}"
+        )
     stored = storage.load(path)
     policy_class, keywords = policy_recipe(stored.settings)
     observation_space = stored.settings.keywords().observation_space()
     policy = policy_class(observation_space, spaces.Discrete(N_ACTIONS), lambda _: 0.0, **keywords)
     stored.restore(policy)
-    return PolicyAgent(policy, stored.settings)
+    return as_agent(policy, stored.settings)

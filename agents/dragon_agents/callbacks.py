@@ -8,7 +8,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from tqdm import tqdm
 
 from dragon_agents import storage
-from dragon_agents.agent import PolicyAgent
+from dragon_agents.agent import as_agent
 from dragon_agents.runs import BEST, CHECKPOINT
 from dragon_agents.settings import Settings
 from dragon_env.benchmark.play import play_batch
@@ -55,7 +55,7 @@ class EvaluateAndSave(BaseCallback):
         settings, steps, games = self.settings, self.model.num_timesteps, self.settings.eval_deals
         policy: Any = self.model.policy
         deals = {"deals": VALIDATION_DEALS[:games]}
-        attempts = play_batch(PolicyAgent(policy, settings), GAMES[settings.game], settings.keywords(), deals)
+        attempts = play_batch(as_agent(policy, settings), GAMES[settings.game], settings.keywords(), deals)
         wins = sum(attempt.won for attempt in attempts)
         is_best = all(wins >= earlier["wins"] for earlier in self.evaluations)
         self.evaluations.append({"steps": steps, "wins": wins, "games": games})

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragon_agents.chains import CHAIN_FEATURES, describe_chains
 from dragon_env.engine.cards import N_ACTIONS, N_CARDS, N_PILES, NO_CARD, STOCK_ACTION, TO_FOUNDATION
+from dragon_env.engine.chains import TURNS_A_CARD, is_face_up, what_follows, what_it_awaits
 from dragon_env.engine.intrinsics import count_bits, lowest_bit
 from dragon_env.engine.jit import Record, compiled, kernel
-from dragon_env.engine.moves import fits_on, next_home
+from dragon_env.engine.moves import fits_on, next_home, pile_tops
 from dragon_env.engine.position import (
     FOUNDATION,
     STOCK,
@@ -22,19 +22,20 @@ from dragon_env.engine.position import (
     reserve_size,
     talon_size,
 )
-from dragon_env.engine.pruning import reachable_cards
+from dragon_env.engine.pruning import reachable_cards, wanted_cards
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.table import new_position
 from dragon_env.engine.worlds import GRID_SHAPE, check_observations, restore, unseen_cards
+from dragon_env.search.priority import deepest_pile_helped
+from dragon_env.search.steps import children, take_step
 
 # Rows that stand for a neighbour with no row of its own. The cards' rows follow them.
 NOTHING, AN_UNSEEN_CARD, A_CARD_AT_HOME = range(3)
 SHARED_ROWS = 3
 
-_OWN_FEATURES = 28
-CARD_FEATURES = _OWN_FEATURES + CHAIN_FEATURES
-TABLE_FEATURES = 20
-MOVE_FEATURES = 16
+CARD_FEATURES = 44
+TABLE_FEATURES = 25
+MOVE_FEATURES = 26
 MOVE_LINKS = 4
 
 
@@ -149,6 +150,20 @@ def _describe_pile_card(position: Record, grid: np.ndarray, card: int, out: np.n
 
 
 @compiled
+def _describe_chains(position: Record, grid: np.ndarray, card: int, out: np.ndarray) -> None:
+    ending, length, ups, below, blocked = what_follows(position, card)
+    out[28 + ending] = 1
+    out[33] = length / 3
+    out[34] = ups / 2
+    out[35] = (ending == TURNS_A_CARD) * below / 3
+    out[36] = blocked
+    start, length, blocked = what_it_awaits(position, grid, card)
+    out[37 + start] = 1
+    out[42] = length / 3
+    out[43] = blocked
+
+
+@compiled
 def _describe_card(position: Record, grid: np.ndarray, reachable: int, card: int, out: np.ndarray) -> None:
     view = position.known
     place, rank = view.place[card], card % 13
@@ -169,8 +184,8 @@ def _describe_card(position: Record, grid: np.ndarray, reachable: int, card: int
         out[9] = view.place[twin] == UNSEEN
     if place < N_PILES:
         _describe_pile_card(position, grid, card, out)
-        if position.rules.same_suit:
-            describe_chains(position, grid, card, out[_OWN_FEATURES:])
+        if position.rules.same_suit and is_face_up(view, card):
+            _describe_chains(position, grid, card, out)
     else:
         index = view.index[card]
         out[24] = 1 + index / 12
@@ -242,6 +257,39 @@ def _describe_move(
         out[15] = out[4] * (card % 13 == 12)
 
 
+@compiled
+def _describe_stock(position: Record, reachable: int, out: np.ndarray) -> None:
+    """What the stock cards that drawing can reach are good for."""
+    placeable = reachable & children(pile_tops(position))
+    helpers = deepest = 0
+    while placeable:
+        depth = deepest_pile_helped(position, lowest_bit(placeable))
+        helpers, deepest = helpers + (depth > 0), max(deepest, depth)
+        placeable &= placeable - 1
+    out[0] = count_bits(reachable & next_home(position)) / 2
+    out[1] = count_bits(reachable & wanted_cards(position)) / 3
+    out[2] = helpers / 2
+    out[3] = deepest / 3
+    out[4] = count_bits(reachable & next_home(position) << 1) / 2
+
+
+@compiled
+def _describe_stock_move(positions: np.ndarray, reachable: int, step: int, out: np.ndarray) -> None:
+    """A card taken from the stock shifts the others, and so changes which of them can be reached."""
+    position, card = positions[0], step >> 3
+    if step & 7 != TO_FOUNDATION:
+        depth = deepest_pile_helped(position, card)
+        out[16], out[17] = depth > 0, depth / 3
+    positions[1] = position
+    after = positions[1]
+    take_step(after, step)
+    then = reachable_cards(after)
+    _describe_stock(after, then, out[18:])
+    out[23] = count_bits(then & ~reachable & wanted_cards(after)) / 2
+    out[24] = count_bits(reachable & ~then & ~(1 << card) & wanted_cards(after)) / 2
+    out[25] = count_bits(then & ~reachable) / 6
+
+
 @kernel
 def _build(
     positions: np.ndarray,
@@ -268,6 +316,9 @@ def _build(
                 in_play |= 1 << card
         reachable = reachable_cards(position)
         _describe_table(position, reachable, graph.tables[owner])
+        stock_is_known = reachable != 0 and reachable & ~in_play == 0
+        if stock_is_known:
+            _describe_stock(position, reachable, graph.tables[owner, 20:])
         while in_play:
             card = lowest_bit(in_play)
             in_play &= in_play - 1
@@ -279,6 +330,8 @@ def _build(
         for action in range(N_ACTIONS):
             if masks[owner, action]:
                 _describe_move(position, rows, action, graph.moves[n_moves], graph.move_links[n_moves])
+                if action != STOCK_ACTION and reachable >> (action >> 3) & 1 and stock_is_known:
+                    _describe_stock_move(positions, reachable, action, graph.moves[n_moves])
                 graph.move_owners[n_moves] = owner
                 graph.move_actions[n_moves] = action
                 graph.move_columns[n_moves] = n_moves - first_move
@@ -295,7 +348,7 @@ def build_graph(rules: Rules, observations: np.ndarray, masks: np.ndarray) -> Gr
         cards=np.empty((n_cards, CARD_FEATURES), np.float32),
         card_links=np.empty((n_cards, card_links(rules)), np.int64),
         card_owners=np.empty(n_cards, np.int64),
-        tables=np.empty((len(observations), TABLE_FEATURES), np.float32),
+        tables=np.zeros((len(observations), TABLE_FEATURES), np.float32),
         moves=np.empty((n_moves, MOVE_FEATURES), np.float32),
         move_links=np.empty((n_moves, MOVE_LINKS), np.int64),
         move_owners=np.empty(n_moves, np.int64),
@@ -303,5 +356,5 @@ def build_graph(rules: Rules, observations: np.ndarray, masks: np.ndarray) -> Gr
         move_columns=np.empty(n_moves, np.int64),
     )
     scratch = np.empty(N_CARDS, np.int8), np.empty(GRID_SHAPE, np.int8), np.empty(N_CARDS + 1, np.int64)
-    _build(new_position(rules), observations, masks, graph, *scratch)
+    _build(new_position(rules).repeat(2), observations, masks, graph, *scratch)
     return graph

@@ -111,10 +111,14 @@ class CardPolicy(MaskableActorCriticPolicy):
     def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:
         return self(observation, deterministic, action_masks)[0]
 
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+    def log_probabilities(self, obs: Any, action_masks: Any) -> Tensor:
+        """A column for every action."""
         log_probs, actions, _ = self._score(obs, action_masks)
         logits = log_probs.new_full((len(actions), N_ACTIONS + 1), _NO_MOVE).scatter(1, actions, log_probs)
-        return self.action_dist.proba_distribution(logits[:, :N_ACTIONS])
+        return logits[:, :N_ACTIONS]
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self.action_dist.proba_distribution(self.log_probabilities(obs, action_masks))
 
     def predict_values(self, obs: Any) -> Tensor:
         return self._score(obs, np.zeros((len(obs), N_ACTIONS), np.bool_))[2]

@@ -44,6 +44,8 @@ class Settings:
     reward: str = "progress"
     autoplay: bool = True
     reveal: bool = False
+    shortcuts: bool = False
+    """Ask the policy only at real choices, and let it play any stock card that drawing can reach."""
 
     envs: int = 256
     rollout_steps: int = 16
@@ -66,6 +68,9 @@ class Settings:
     def __post_init__(self) -> None:
         object.__setattr__(self, "game", find_rules(self.game).name)
         check_choice("policy", self.policy, POLICIES)
+        check_choice("shortcuts", self.shortcuts, (False, True))
+        if self.shortcuts and self.policy != "card":
+            raise ValueError("shortcuts need the per-card policy")
         self.keywords()
         for field in fields(self):
             value = getattr(self, field.name)
@@ -95,7 +100,7 @@ class Settings:
             repeats="mask",
             observation="compact" if self.policy == "card" else "planes",
             reward=self.reward,
-            autoplay=self.autoplay,
+            autoplay=False if self.shortcuts else self.autoplay,  # shortcuts play safe cards themselves
             reveal=self.reveal,
         )
 

@@ -9,17 +9,24 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import configure
+from stable_baselines3.common.vec_env import VecMonitor
 
 from dragon_agents import runs, storage
 from dragon_agents.agent import policy_recipe
 from dragon_agents.callbacks import EvaluateAndSave, ProgressBar
 from dragon_agents.curve import learning_curve
 from dragon_agents.settings import Settings
+from dragon_agents.shortcuts import ShortcutBatch
 from dragon_env.benchmark.statistics import wilson_interval
+from dragon_env.engine.rules import GAMES
 from dragon_env.files import write_atomically
-from dragon_env.sb3 import make_vec_env
+from dragon_env.sb3 import SolitaireVecEnv
 
 RESULT_VERSION = 1
+
+
+class _ShortcutVecEnv(SolitaireVecEnv):
+    batch_class = ShortcutBatch
 
 
 def check_device(device: str) -> None:
@@ -35,7 +42,9 @@ def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) ->
     # Slot i gets seed + i, so plain seeds 0 and 1 would share nearly all their deals.
     # A resumed run gets new deals too.
     deal_seed, torch_seed = np.random.SeedSequence([settings.seed, steps_done]).generate_state(2, np.uint64)
-    envs = make_vec_env(settings.game, settings.envs, **asdict(settings.keywords()))
+    env_class = _ShortcutVecEnv if settings.shortcuts else SolitaireVecEnv
+    limit = GAMES[settings.game].step_limit
+    envs = VecMonitor(env_class(settings.game, settings.envs, limit, **asdict(settings.keywords())))
     policy_class, policy_keywords = policy_recipe(settings)
     model = MaskablePPO(
         policy_class,

@@ -85,3 +85,14 @@ def spread_bits(_context: Any, words: Any, out: Any) -> Any:
             builder.store(four, builder.bitcast(address, four.type.as_pointer()), align=1)
 
     return numba.void(words, out), generate
+
+
+@intrinsic
+def load_word(_context: Any, array: Any, _offset: Any) -> Any:
+    """Eight bytes of a byte array, as one integer."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return numba.int64(array, numba.int64), generate

@@ -30,7 +30,10 @@ class _SourceKeyedCache(FunctionCache):
     """Numba's own key ignores callees in other files and the bounds-check switch."""
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
-        folders = Path(__file__).parent, Path(inspect.getfile(self._py_func)).parent
+        engine, own = Path(__file__).parent, Path(inspect.getfile(self._py_func)).parent
+        folders = [engine, own]
+        if own.parent != engine.parent:
+            folders += [engine.with_name("search"), engine.with_name("envs")]
         return *super()._index_key(sig, codegen), *map(_source_digest, folders), numba.config.BOUNDSCHECK
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -57,6 +60,7 @@ def compiled(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It may use compiled code from the engine and its own folder.
 
+    Outside this package, it may use that of `search` and `envs` too.
     Kernels are serial and release the GIL: Numba's parallel layers abort after a fork or under threads.
     """
     dispatcher = numba.njit(function, nogil=True, **_OPTIONS)

@@ -3,6 +3,8 @@
 A set of moves is eight sets of cards, one for each destination. The stock action is `NO_CARD` to pile 0.
 """
 
+from typing import Any
+
 import numpy as np
 
 from dragon_env.engine.cards import (
@@ -183,7 +185,7 @@ def _move_group(position: Record, card: int, source: int, target: int) -> None:
     view = position.known
     rise = view.height[target] - view.index[card]
     top = position.top[source]
-    carried = np.uint8(top)  # unsigned, which spares Numba's check for a negative index
+    carried: Any = np.uint8(top)  # unsigned, which spares Numba's check for a negative index
     lifted = 1 << card
     while carried != card:
         lifted |= 1 << carried

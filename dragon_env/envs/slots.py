@@ -46,7 +46,7 @@ def _offer(slot: Record, keys: np.ndarray) -> None:
 
 
 @compiled
-def _begin(slot: Record, keys: np.ndarray, source: int) -> None:
+def begin(slot: Record, keys: np.ndarray, source: int) -> None:
     if source == FROM_SEED:
         slot.deal = training_deal(slot.seed, slot.episode)
     if source != FROM_DECK:
@@ -62,7 +62,7 @@ def _begin(slot: Record, keys: np.ndarray, source: int) -> None:
 
 
 @compiled
-def _advance(slot: Record, keys: np.ndarray, action: int) -> float:
+def advance(slot: Record, keys: np.ndarray, action: int) -> float:
     """Play an offered move and return its reward."""
     position, settings = slot.position, slot.settings
     change = key_change(position, action) if settings.no_repeats else IRREVERSIBLE
@@ -93,7 +93,7 @@ def _write(slot: Record, observation: np.ndarray, mask: np.ndarray) -> None:
 @kernel
 def begin_episodes(slots: np.ndarray, keys: np.ndarray, rows: np.ndarray, source: int) -> None:
     for row in rows:
-        _begin(slots[row], keys[row], source)
+        begin(slots[row], keys[row], source)
 
 
 @kernel
@@ -115,7 +115,7 @@ def step_one(
     """Step slot 0. Returns the reward, whether it is over, won and refused, and the keys in use."""
     slot = slots[0]
     illegal = not has_move(slot.moves, action)
-    reward = 0.0 if illegal else _advance(slot, keys[0], action)
+    reward = 0.0 if illegal else advance(slot, keys[0], action)
     _write(slot, observation, mask)
     return reward, not any_move(slot.moves), is_won(slot.position), illegal, slot.remembered
 
@@ -139,11 +139,11 @@ def step_rows(
         slot = slots[row]
         reward, illegal = 0.0, False
         if slot.ended:
-            _begin(slot, keys[row], FROM_SEED)
+            begin(slot, keys[row], FROM_SEED)
         else:
             illegal = not has_move(slot.moves, actions[row])
             if not illegal:
-                reward = _advance(slot, keys[row], actions[row])
+                reward = advance(slot, keys[row], actions[row])
             slot.steps += 1
         terminated, truncated = not any_move(slot.moves), slot.steps >= step_limit
         slot.ended = terminated or truncated

@@ -1,0 +1,28 @@
+"""The planner with a trained policy as its prior."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from dragon_agents.policy import CardPolicy
+from dragon_env.search.planner import Planner
+
+
+class GuidedPlanner(Planner):
+    """Tries only the steps that the policy finds likely, and gives the likelier a head start."""
+
+    batch_size = 10
+
+    def __init__(self, game: str, policy: CardPolicy) -> None:
+        super().__init__(game)
+        self.policy = policy
+        self.effort = replace(self.effort, worlds=256, trust=0.01, tie=0.01)
+        self.cut = 6.0
+
+    def head_starts(self, observations: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        with torch.no_grad():
+            logits = self.policy.log_probabilities(observations, steps).cpu().numpy()
+        gaps = logits - logits.max(axis=1, keepdims=True)
+        worth_trying = (super().head_starts(observations, steps) > -np.inf) & (gaps > -self.cut) | (gaps == 0)
+        return np.where(worth_trying, self.effort.trust * gaps, -np.inf)

@@ -1,0 +1,50 @@
+"""The agents that come with the package: `ppo` and `best`."""
+
+from pathlib import Path
+from typing import Any
+
+from dragon_env.engine.rules import find_rules
+from dragon_env.extras import needs_extra
+from dragon_env.search.planner import Planner
+
+FOLDER = Path(__file__).with_name("weights")
+
+
+def names() -> list[str]:
+    return sorted(path.stem for path in FOLDER.glob("*.safetensors"))
+
+
+def weights_file(name: str) -> Path:
+    if name not in names():
+        raise ValueError(
+            f"no weights ship for {name}, only for {', '.join(names())}: "
+            "train some with dragon-train, and give that run's path"
+        )
+    return FOLDER / f"{name}.safetensors"
+
+
+def _load(name: str) -> Any:
+    path = weights_file(name)
+    with needs_extra("train"):
+        from dragon_agents.agent import load
+    return load(path)
+
+
+def ppo(game: str) -> Any:
+    """A policy from reinforcement learning alone, with no search."""
+    return _load(find_rules(game).name)
+
+
+def ppo_reveal(game: str) -> Any:
+    """The same, trained and playing with every card visible."""
+    return _load(f"{find_rules(game).name}-reveal")
+
+
+def best(game: str) -> Any:
+    """The strongest fair agent: the planner, guided by the policy where one ships."""
+    if find_rules(game).name not in names():
+        return Planner(game)
+    agent = ppo(game)
+    from dragon_agents.guided import GuidedPlanner
+
+    return GuidedPlanner(game, agent.policy)

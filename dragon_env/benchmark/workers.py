@@ -1,0 +1,107 @@
+"""Running the shards of a job in order, here or in worker processes."""
+
+import os
+import pickle
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from dataclasses import dataclass
+from typing import Any
+
+import loky
+
+from dragon_env.engine.cards import whole_number
+
+Work = Callable[[Any], Any]
+
+MAX_WORKERS = 1024
+_TRIES = 3
+_AHEAD = 64  # shards in flight for each worker, so that one slow shard leaves no worker idle
+_SECONDS_WORTH_WORKERS = 5.0
+
+
+def _exit_with(parent: int) -> None:
+    """Keep a worker from outliving a parent that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class _Processes:
+    """Local worker processes. Once one dies, they must all be started again."""
+
+    def __init__(self, work: Work, size: int) -> None:
+        self.work, self.size = work, size
+        self.restart()
+
+    def restart(self) -> None:
+        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        self.executor = loky.ProcessPoolExecutor(
+            self.size, env=one_thread, initializer=_exit_with, initargs=(os.getpid(),)
+        )
+
+    def submit(self, shard: Any) -> Future[Any]:
+        try:
+            return self.executor.submit(self.work, shard)
+        except BrokenExecutor as error:
+            failed: Future[Any] = Future()
+            failed.set_exception(error)
+            return failed
+
+    def close(self) -> None:
+        self.executor.shutdown(kill_workers=True)
+
+
+def _is_lost(future: Future[Any]) -> bool:
+    return isinstance(future.exception(), BrokenExecutor)
+
+
+def _in_order(pool: Any, shards: Sequence[Any]) -> Iterator[Any]:
+    flying: deque[tuple[Any, Future[Any]]] = deque()
+    try:
+        for index in range(len(shards)):
+            for shard in shards[index + len(flying) : index + _AHEAD * pool.size]:
+                flying.append((shard, pool.submit(shard)))
+            for _ in range(_TRIES - 1):
+                if _is_lost(flying[0][1]):
+                    pool.restart()
+                    flying = deque((shard, pool.submit(shard) if _is_lost(f) else f) for shard, f in flying)
+            if _is_lost(flying[0][1]):
+                raise ChildProcessError(f"a worker died {_TRIES} times: {flying[0][1].exception()}")
+            yield flying.popleft()[1].result()
+    except pickle.PicklingError as error:
+        raise ValueError("the agent cannot be copied to other processes: use one worker") from error
+    finally:
+        pool.close()
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where shards run. With no `count`, a job starts here, and takes every core once it proves long."""
+
+    count: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.count is not None:
+            whole_number(self.count, "workers", 1, MAX_WORKERS)
+
+    def map(self, work: Work, shards: Sequence[Any]) -> Iterator[Any]:
+        """The result of each shard, in order."""
+        size = min(self.count or loky.cpu_count(), len(shards))
+        done, seconds = 0, 0.0
+        while done < len(shards) and (size == 1 or self.count is None):
+            if done > 1 and size > 1 and seconds / (done - 1) * (len(shards) - done) > _SECONDS_WORTH_WORKERS:
+                break
+            start = time.perf_counter()
+            result = work(shards[done])
+            seconds += (time.perf_counter() - start) * (done > 0)  # the first shard also loads the code
+            done += 1
+            yield result
+        if done < len(shards):
+            yield from _in_order(_Processes(work, size), shards[done:])

@@ -1,0 +1,146 @@
+"""`dragon eval`, and the commands that read its results: `verify`, `compare` and `explain`."""
+
+import argparse
+import contextlib
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from dragon_env.benchmark import checks
+from dragon_env.benchmark.deal_files import read_deals
+from dragon_env.benchmark.evaluation import evaluate
+from dragon_env.benchmark.records import Record
+from dragon_env.benchmark.results import load_played, load_result
+from dragon_env.benchmark.statistics import rate_in_words
+from dragon_env.cli import options
+from dragon_env.engine.cards import whole_number
+from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
+from dragon_env.search.post_mortem import explain
+
+_FAULTS_SHOWN = 20
+
+
+def _eval(args: argparse.Namespace) -> None:
+    """Let an agent play each deal once, and report its wins beside the ceiling."""
+    if args.file is None:
+        split = VALIDATION_DEALS if args.validation else TEST_DEALS
+        count = len(split) if args.deals is None else whole_number(args.deals, "--deals", 1, len(split))
+        game, deals = args.game or "dragon", list[Any](split[:count])
+    else:
+        if args.validation:
+            raise ValueError("give either --file or --validation")
+        found = read_deals(args.file, args.game)
+        game, deals = found[0].game, [deal.layout or deal.deal for deal in found]
+        if any(deal.game != game for deal in found):
+            raise ValueError(f"{args.file} holds deals of several games, and an evaluation takes one")
+    keywords = {"reveal": True} if args.reveal else None
+    with contextlib.redirect_stdout(sys.stderr):  # what an agent prints is no part of the result
+        result = evaluate(
+            args.agent, game, deals, keywords=keywords, seed=args.seed, workers=args.workers, out=args.out
+        )
+    print(result.summary().model_dump_json() if args.json else result)
+
+
+def _verify(args: argparse.Namespace) -> int:
+    """Replay a result file or a record. This proves the moves legal, not the agent fair."""
+    played = load_played(args.file)
+    if isinstance(played, Record):
+        records, faults = [played], list(filter(None, [checks.record_fault(played)]))
+    else:
+        records, faults = played.records, checks.verify(played)
+    wins = sum(record.won for record in records)
+    if args.json:
+        print(json.dumps({"verified": not faults, "games": len(records), "wins": wins, "faults": faults}))
+    elif faults:
+        print(f"Not verified. Faults: {len(faults):,}", *faults[:_FAULTS_SHOWN], sep="\n")
+    else:
+        print(f"Verified: every move is legal, and the wins are {rate_in_words(wins, len(records))}.")
+        print("A replay cannot show whether the agent saw hidden cards, or had other attempts.")
+    return 1 if faults else 0
+
+
+def _compare(args: argparse.Namespace) -> None:
+    """Test whether one agent wins more than another, paired on the deals that both played."""
+    first, second = load_result(args.first), load_result(args.second)
+    found = checks.compare(first, second)
+    if args.json:
+        print(json.dumps({"first": first.agent, "second": second.agent} | asdict(found)))
+        return
+    for result, alone in ((first, found.only_first), (second, found.only_second)):
+        print(f"{result.agent}: {rate_in_words(found.both + alone, found.games)}; {alone:,} won by it alone")
+    low, high = found.ci95
+    print(f"difference: {found.difference:+.1%} (95% interval {low:+.1%} to {high:+.1%})")
+    print(f"McNemar's exact test: p = {found.p_value:.2g}")
+
+
+def chosen_record(args: argparse.Namespace, default_lost: bool = False) -> Record:
+    """The game that `add_record_source` lets a user name."""
+    if (args.file is None) == (args.agent is None):
+        raise ValueError("give either a file, or --agent with --deal")
+    if args.file is None:
+        if args.deal is None:
+            raise ValueError("give the --deal for the agent to play")
+        with contextlib.redirect_stdout(sys.stderr):
+            return evaluate(args.agent, args.game, [args.deal], progress=False).records[0]
+    played = load_played(args.file)
+    records = [played] if isinstance(played, Record) else played.records
+    if args.index is not None:
+        return records[whole_number(args.index, "--index", 1, len(records)) - 1]
+    records = [record for record in records if args.deal in (None, record.deal)]
+    if not records:
+        raise ValueError(f"{args.file} holds no game of deal {args.deal}")
+    return next((record for record in records if default_lost and not record.won), records[0])
+
+
+def add_record_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, nargs="?", help="a game record or a result file")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--deal", type=int, metavar="N", help="the deal, in the file or for the agent")
+    which.add_argument("--index", type=int, metavar="K", help="the file's K-th game, from 1")
+    parser.add_argument("--agent", help=f"in place of a file: {options.AGENT_HELP}")
+    options.add_game(parser)
+
+
+def _explain(args: argparse.Namespace) -> None:
+    """Name the move that lost a game: by default, a result file's first loss."""
+    record = chosen_record(args, default_lost=True)
+    game = record.replayed(reveal=True)
+    found = explain(game, args.nodes, args.seconds)
+    if args.json:
+        print(json.dumps(record.model_dump(mode="json", include={"game", "deal"}) | asdict(found)))
+        return
+    print(record.game + f" deal {record.deal}" * (record.deal is not None), found.text, sep="\n")
+    if found.move is not None:
+        while len(game.moves) >= found.move:
+            game.undo()
+        print(f"\nBefore move {found.move}:\n{game}")
+
+
+def add_commands(commands: Any) -> None:
+    parser = options.add_command(commands, "eval", _eval)
+    options.add_game(parser, default=None)
+    parser.add_argument("--agent", required=True, help=options.AGENT_HELP)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--deals", type=int, metavar="N", help="the first N deals (default: all 10,000)")
+    source.add_argument("--file", type=Path, help="the deals in a file, as dragon solve reads them")
+    parser.add_argument("--validation", action="store_true", help="play validation deals, not test deals")
+    parser.add_argument("--reveal", action="store_true", help="show the agent every card: a separate track")
+    parser.add_argument("--seed", type=int, default=0, help="for an agent's own randomness (default: 0)")
+    options.add_json(parser)
+    options.add_job(parser, "a result file, with every game's moves")
+
+    parser = options.add_command(commands, "verify", _verify)
+    parser.add_argument("file", type=Path, help="a result file or a game record")
+    options.add_json(parser)
+
+    parser = options.add_command(commands, "compare", _compare)
+    parser.add_argument("first", type=Path, help="a result file")
+    parser.add_argument("second", type=Path, help="another")
+    options.add_json(parser)
+
+    parser = options.add_command(commands, "explain", _explain)
+    add_record_source(parser)
+    options.add_budget(parser)
+    options.add_json(parser)

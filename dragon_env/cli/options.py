@@ -1,0 +1,51 @@
+"""Flags that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from dragon_env.engine.rules import GAMES, find_rules
+
+AGENT_HELP = "random, heuristic, planner, ppo, best, a training run's path, or module:attribute"
+
+
+def add_command(
+    commands: Any, name: str, run: Callable[[argparse.Namespace], Any]
+) -> argparse.ArgumentParser:
+    """A subcommand whose help is its function's docstring."""
+    parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def _game_name(text: str) -> str:
+    try:
+        return find_rules(text).name
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def add_game(parser: argparse.ArgumentParser, default: str | None = "dragon") -> None:
+    parser.add_argument(
+        "--game", type=_game_name, default=default, help=f"{', '.join(GAMES)} (default: dragon)"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, one object a line")
+
+
+def add_budget(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--nodes", type=int, metavar="N", help="limit each search (default: 5,000,000)")
+    parser.add_argument("--seconds", type=float, metavar="S", help="limit each search by the clock")
+
+
+def add_job(parser: argparse.ArgumentParser, out: str, required: bool = False) -> None:
+    parser.set_defaults(resumes=True)
+    parser.add_argument(
+        "--workers", type=int, metavar="N", help="processes (default: every core on a long run)"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", required=required, help=f"write {out}; an interrupted run resumes"
+    )

@@ -1,0 +1,58 @@
+"""Whole lines of moves, at compiled speed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dragon_env.engine.cards import N_CARDS
+from dragon_env.engine.choices import offered_moves
+from dragon_env.engine.game import Game
+from dragon_env.engine.jit import kernel
+from dragon_env.engine.moves import N_DESTINATIONS, has_move, play
+from dragon_env.engine.position import is_won
+from dragon_env.engine.pruning import safe_move
+
+
+class Replay(NamedTuple):
+    legal: int
+    """How many of the moves, from the first on, are legal."""
+    automatic: int
+    """How many of those autoplay would have made."""
+    won: bool
+
+
+@kernel
+def _replay(positions: np.ndarray, line: np.ndarray, moves: np.ndarray) -> tuple[int, int, bool]:
+    position, automatic = positions[0], 0
+    for count in range(len(line)):
+        offered_moves(position, False, False, moves)
+        if not has_move(moves, line[count]):
+            return count, automatic, False
+        automatic += position.started and safe_move(position) == line[count]
+        play(position, line[count])
+    return len(line), automatic, is_won(position)
+
+
+@kernel
+def _spell_out(positions: np.ndarray, actions: np.ndarray, line: np.ndarray) -> int:
+    count = 0
+    for action in actions:
+        while action >= 0:
+            play(positions[0], action)
+            line[count] = action
+            count += 1
+            action = safe_move(positions[0])
+    return count
+
+
+def replay(game: Game, line: Sequence[int]) -> Replay:
+    """Try actions, each from 0 to 416, on a copy of a game."""
+    moves = np.empty(N_DESTINATIONS, np.int64)
+    return Replay(*_replay(game._position.copy(), np.array(line, np.int64), moves))
+
+
+def with_autoplay(game: Game, actions: Sequence[int]) -> list[int]:
+    """Legal actions that were played under autoplay, as single moves."""
+    line = np.empty(len(actions) + N_CARDS, np.int64)
+    return line[: _spell_out(game._position.copy(), np.array(actions, np.int64), line)].tolist()

@@ -1,0 +1,1 @@
+"""The solver, and the fair agents that need no training."""

@@ -1,0 +1,124 @@
+"""The `planner`: it tries each step in many worlds that agree with what it sees."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from dragon_env.engine.cards import N_CARDS
+from dragon_env.engine.deals import mix
+from dragon_env.engine.jit import kernel
+from dragon_env.engine.position import UNSEEN
+from dragon_env.engine.table import new_position
+from dragon_env.search.baselines import Heuristic
+from dragon_env.search.depth_first import UNLIMITED, WON, Stack, begin, new_stack, run
+from dragon_env.search.priority import SETBACK
+from dragon_env.search.sampling import sample_world
+from dragon_env.search.steps import take_step
+from dragon_env.search.visited import new_table
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The budget of one decision, and how a world is searched."""
+
+    worlds: int
+    """The most that a step is tried in."""
+    nodes: int
+    """For each try."""
+    regrets: int
+    """Times that a try may take back a card that it has turned. With 0, it gains nothing by peeking."""
+    trust: float
+    """The lead in win rate that the highest priority has over the lowest. It damps the noise of sampling."""
+    tie: float
+    """A step drops out once it is unlikely to beat the leader's win rate by this much."""
+    patience: int = 0
+    """Steps in a row that a try may take without headway."""
+
+
+_DRAGON = Effort(worlds=256, nodes=200, regrets=0, trust=0.02, tie=0.01)
+_KLONDIKE = Effort(worlds=128, nodes=100, regrets=UNLIMITED, trust=0.1, tie=0.04)
+_ALL_KNOWN = Effort(worlds=1, nodes=20_000, regrets=UNLIMITED, trust=0.01, tie=0, patience=3)
+_FIRST_ROUND = 16
+
+
+@kernel
+def _try_steps(
+    world: np.ndarray,
+    observation: np.ndarray,
+    steps: np.ndarray,
+    seed: np.uint64,
+    effort: tuple[int, int, int],
+    won: np.ndarray,
+    stack: Stack,
+    table: np.ndarray,
+    guesses: np.ndarray,
+    grid: np.ndarray,
+) -> None:
+    """Fill `won`, which has a row for each step and a column for each world."""
+    nodes, patience, regrets = effort
+    root, state = stack.frames[0], mix(seed)
+    for column in range(won.shape[1]):
+        state = sample_world(world[0], observation, state, guesses, grid)
+        for row in range(len(steps)):
+            root.position = world[0]
+            take_step(root.position, steps[row])
+            for slot in range(len(table)):
+                table[slot, 0] = table[slot, 1] = 0
+            begin(stack, patience, regrets, 0, 0)
+            won[row, column] = run(stack, table, nodes) == WON
+
+
+class Planner(Heuristic):
+    """Races the steps over the same worlds, in rounds that double, and drops those that fall behind."""
+
+    batch_size = 4
+
+    def __init__(self, game: str, effort: Effort | None = None) -> None:
+        super().__init__(game)
+        self.effort = effort or (_KLONDIKE if self.rules.draw else _DRAGON)
+
+    def head_starts(self, observations: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """What is added to each step's win rate, and minus infinity for those not worth a try."""
+        priorities = self.priorities(observations, steps)
+        # A step that can be reversed never loses a world, so a planner would put every real choice off.
+        dithers = (priorities <= SETBACK) & (priorities.max(axis=1, keepdims=True) > SETBACK)
+        best = priorities.max(axis=1, keepdims=True)
+        return np.where(steps & ~dithers, self.effort.trust * (priorities - best) / 1000, -np.inf)
+
+    def choose(self, observations: np.ndarray, steps: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        rows = zip(observations, self.head_starts(observations, steps), seeds.tolist(), strict=True)
+        return np.array([self._race(*row) for row in rows])
+
+    def _race(self, observation: np.ndarray, head_starts: np.ndarray, seed: int) -> int:
+        effort = self.effort if UNSEEN in observation[:N_CARDS] else _ALL_KNOWN
+        steps = np.flatnonzero(head_starts > -np.inf)
+        steps = steps[np.argsort(-head_starts[steps], kind="stable")]
+        digest = hashlib.blake2b(observation.tobytes(), digest_size=7, key=seed.to_bytes(8, "big"))
+        salt = int.from_bytes(digest.digest(), "big")
+        limits = effort.nodes, effort.patience, effort.regrets
+        table = new_table(1 << (effort.nodes * 5 // 4).bit_length())
+        room = new_stack(self.rules.step_limit), table, *self._room()
+        won = np.empty((len(steps), 0), np.int8)
+        while len(steps) > 1:
+            tried = won.shape[1]
+            more = np.empty((len(steps), min(max(tried, _FIRST_ROUND), effort.worlds - tried)), np.int8)
+            _try_steps(
+                new_position(self.rules), observation, steps, np.uint64(salt + tried), limits, more, *room
+            )
+            won = np.hstack([won, more])
+            alive = _survivors(won, head_starts[steps], effort)
+            steps, won = steps[alive], won[alive]
+        return int(steps[0])
+
+
+def _survivors(won: np.ndarray, head_starts: np.ndarray, effort: Effort) -> np.ndarray:
+    """The steps that may yet be better than the leader, and the leader. Each is judged world by world."""
+    worlds = won.shape[1]
+    scores = won.sum(axis=1) + worlds * head_starts
+    leader = scores.argmax()
+    doubt = 2 * np.sqrt(np.count_nonzero(won != won[leader], axis=1) + 1)
+    gain_at_most = scores - scores[leader] + doubt
+    alive = (gain_at_most > effort.tie * worlds) & (worlds < effort.worlds)
+    alive[leader] = True
+    return alive

@@ -1,0 +1,120 @@
+"""How promising a step looks, judged from the visible position alone.
+
+The heuristic agent plays the highest; the solver tries steps in this order.
+"""
+
+from dragon_env.engine.cards import KINGS, N_PILES, NO_CARD, STOCK_ACTION, TO_FOUNDATION
+from dragon_env.engine.chains import AWAITS_A_CARD, EMPTIES_A_PILE, TURNS_A_CARD, what_follows
+from dragon_env.engine.intrinsics import lowest_bit
+from dragon_env.engine.jit import Record, compiled
+from dragon_env.engine.moves import face_up_cards, fits_on, next_home, pile_tops
+from dragon_env.engine.position import FOUNDATION
+from dragon_env.engine.pruning import reachable_cards
+from dragon_env.search.steps import children, run_bases
+
+SETBACK = 50
+"""Steps at or below this gain nothing in themselves and can be reversed. All others make headway."""
+
+
+@compiled
+def _lead(position: Record, card: int) -> int:
+    """How far a card's rank is above the lower foundation of the other colour."""
+    other = card // 13 ^ 1
+    return card % 13 - min(position.known.home[other], position.known.home[3 - other])
+
+
+@compiled
+def deepest_pile_helped(position: Record, card: int) -> int:
+    """The most face-down cards under a run that gets a place from this card and other stock cards."""
+    reachable = reachable_cards(position)
+    helped = row = children(1 << card)
+    while row:
+        row = children(row & reachable)
+        helped |= row
+    helped &= run_bases(position) & ~children(pile_tops(position))
+    best = 0
+    while helped:
+        best = max(best, position.known.face_down[position.known.place[lowest_bit(helped)]])
+        helped &= helped - 1
+    return best
+
+
+@compiled
+def _klondike_priority(position: Record, card: int, to: int) -> int:
+    view = position.known
+    source = view.place[card]
+    if source < N_PILES:
+        down = view.face_down[source]
+        if down and view.index[card] == down:
+            return 800 + 10 * down - (to == TO_FOUNDATION) * 5
+        if to == TO_FOUNDATION:
+            return 400 - 10 * _lead(position, card)
+        waiting = reachable_cards(position)
+        for pile in range(N_PILES):
+            if view.face_down[pile]:
+                waiting |= position.face_up[pile]
+        return 700 if waiting & KINGS else 100
+    if to == TO_FOUNDATION:
+        return 350 - 10 * _lead(position, card) + view.index[card] // 3
+    best = deepest_pile_helped(position, card)
+    # Playing a late card first leaves the earlier ones where the cycle of draws shows them.
+    return (530 + 30 * best if best else 200) + view.index[card]
+
+
+@compiled
+def _in_suit_priority(position: Record, card: int, to: int) -> int:
+    ending, length, ups, below, blocked = what_follows(position, card)
+    gain = length + ups
+    if blocked:
+        gain = 0
+    elif ending == EMPTIES_A_PILE:
+        gain += 150
+    elif ending == TURNS_A_CARD:
+        gain += 60 + 5 * below
+    elif ending == AWAITS_A_CARD:
+        gain += 5
+    if position.top[to] != NO_CARD:
+        return 700 + gain
+    gain += 20 * (card % 13 == 12)
+    return 400 + gain if gain > 50 else 200 + gain
+
+
+@compiled
+def _frees_something(position: Record, card: int) -> bool:
+    """Whether the card that a move uncovers can then go up or take a card."""
+    uncovered = position.under[card]
+    takers = fits_on(position, uncovered) & face_up_cards(position) & ~(1 << card)
+    return takers != 0 or next_home(position) >> uncovered & 1 == 1
+
+
+@compiled
+def _alternating_priority(position: Record, card: int, to: int) -> int:
+    view = position.known
+    index, down = view.index[card], view.face_down[view.place[card]]
+    gain = 200 + 10 * down if index == down else 100 * _frees_something(position, card) + 3 * down - index
+    if to == TO_FOUNDATION:
+        return 450 + gain - 30 * _lead(position, card)
+    return gain + (600 if position.top[to] != NO_CARD else 280 + 20 * (card % 13 == 12))
+
+
+@compiled
+def priority(position: Record, step: int) -> int:
+    """From 0 to 1,000."""
+    if step == STOCK_ACTION:
+        return 300
+    view = position.known
+    card, to = step >> 3, step & 7
+    source = view.place[card]
+    if source == FOUNDATION:
+        return 10
+    if position.rules.draw:
+        return _klondike_priority(position, card, to)
+    if to != TO_FOUNDATION:
+        index = view.index[card]
+        if index == 0 and position.top[to] == NO_CARD:
+            return 30
+        if index > view.face_down[source] and fits_on(position, position.under[card]) >> card & 1:
+            return 20 + 20 * _frees_something(position, card)
+    if not position.rules.same_suit:
+        return _alternating_priority(position, card, to)
+    return 1000 if to == TO_FOUNDATION else _in_suit_priority(position, card, to)

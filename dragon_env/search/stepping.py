@@ -1,0 +1,132 @@
+"""Agents that choose whole steps, such as "draw until the 9♦ shows, and play it"."""
+
+from typing import Any
+
+import numpy as np
+
+from dragon_env.engine.cards import N_ACTIONS, N_CARDS, STOCK_ACTION
+from dragon_env.engine.intrinsics import lowest_bit
+from dragon_env.engine.jit import Record, compiled, kernel
+from dragon_env.engine.moves import N_DESTINATIONS, STOCK_BIT, any_move, has_move
+from dragon_env.engine.observe import write_mask
+from dragon_env.engine.position import UNSEEN, talon_size
+from dragon_env.engine.rules import find_rules
+from dragon_env.engine.table import new_position
+from dragon_env.engine.worlds import GRID_SHAPE, check_observations, restore, unseen_cards
+from dragon_env.search.steps import find_steps, forced_step, next_action
+
+NO_STEP = -1
+
+
+@compiled
+def _keep_only(steps: np.ndarray, step: int) -> None:
+    for to in range(N_DESTINATIONS):
+        steps[to] = 0
+    steps[step & 7] = 1 << (step >> 3)
+
+
+@compiled
+def offered_steps(position: Record, moves: np.ndarray, steps: np.ndarray) -> None:
+    """Fill `steps` with those worth taking whose first action is among `moves`. It reads no unseen card."""
+    size = talon_size(position)
+    if position.rules.draw and size and position.known.place[position.talon[size - 1]] == UNSEEN:
+        _keep_only(steps, STOCK_ACTION)  # a first look through the stock costs nothing
+        steps[0] &= moves[0] & STOCK_BIT
+        return
+    forced = forced_step(position)
+    if forced >= 0 and has_move(moves, next_action(position, forced)):
+        _keep_only(steps, forced)
+        return
+    find_steps(position, steps)
+    for to in range(N_DESTINATIONS):
+        cards = steps[to]
+        while cards:
+            card = lowest_bit(cards)
+            cards &= cards - 1
+            if not has_move(moves, next_action(position, 8 * card + to)):
+                steps[to] &= ~(1 << card)
+
+
+@kernel
+def _list_steps(
+    positions: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    pending: np.ndarray,
+    out: np.ndarray,
+    room: tuple[np.ndarray, ...],
+) -> None:
+    position = positions[0]
+    guesses, grid, moves, steps = room
+    for row in range(len(observations)):
+        unseen_cards(observations[row], guesses)
+        restore(position, observations[row], guesses, grid)
+        for to in range(N_DESTINATIONS):
+            moves[to] = 0
+        for action in range(N_ACTIONS):
+            moves[action & 7] |= masks[row, action] << (action >> 3)
+        offered_steps(position, moves, steps)
+        if pending[row] != NO_STEP and has_move(steps, pending[row]):
+            _keep_only(steps, pending[row])
+        write_mask(steps, out[row])
+        pending[row] = 0 if any_move(steps) else NO_STEP
+
+
+@kernel
+def _first_actions(
+    positions: np.ndarray, observations: np.ndarray, steps: np.ndarray, guesses: np.ndarray, grid: np.ndarray
+) -> None:
+    for row in range(len(observations)):
+        if steps[row] != NO_STEP:
+            unseen_cards(observations[row], guesses)
+            restore(positions[0], observations[row], guesses, grid)
+            steps[row] = next_action(positions[0], steps[row])
+
+
+class StepAgent:
+    """Lists the steps, leaves a real choice among them to `choose`, and plays that out action by action."""
+
+    def __init__(self, game: str) -> None:
+        self.rules = find_rules(game)
+        self.game = self.rules.name
+        self.keywords: dict[str, Any] = {"mask": "useful", "repeats": "mask", "observation": "compact"}
+        self.start(np.zeros(0, np.uint64))
+
+    def start(self, seeds: np.ndarray) -> None:
+        self._seeds = np.asarray(seeds, np.uint64)
+        self._pending = np.full(len(seeds), NO_STEP)
+
+    def choose(self, observations: np.ndarray, steps: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        """One step for each position, from a mask of two or more."""
+        raise NotImplementedError
+
+    def _room(self) -> tuple[np.ndarray, np.ndarray]:
+        """Scratch space for `restore`."""
+        return np.empty(N_CARDS, np.int8), np.empty(GRID_SHAPE, np.int8)
+
+    def __call__(self, observations: Any, masks: Any, games: np.ndarray | None = None) -> np.ndarray:
+        observations = check_observations(self.rules, observations)
+        masks = np.array(masks, np.bool_, order="C")
+        if masks.shape != (len(observations), N_ACTIONS):
+            raise ValueError(f"masks must have shape ({len(observations)}, {N_ACTIONS}), not {masks.shape}")
+        if games is None:  # in the caller's own loop, each row is a game
+            games = np.arange(len(masks))
+            if len(self._seeds) != len(games):
+                self.start(np.zeros(len(games), np.uint64))
+        position, steps, chosen = (
+            new_position(self.rules),
+            np.empty(masks.shape, np.int8),
+            self._pending[games],
+        )
+        sets = np.empty((2, N_DESTINATIONS), np.int64)
+        _list_steps(position, observations, masks, chosen, steps, (*self._room(), *sets))
+        stuck = chosen == NO_STEP
+        chosen = np.where(stuck, NO_STEP, steps.argmax(axis=1))
+        if len(rows := np.flatnonzero(np.count_nonzero(steps, axis=1) > 1)):
+            chosen[rows] = self.choose(
+                observations[rows], steps[rows].view(np.bool_), self._seeds[games[rows]]
+            )
+        actions = chosen.copy()
+        _first_actions(position, observations, actions, *self._room())
+        self._pending[games] = np.where(actions == chosen, NO_STEP, chosen)
+        return np.where(stuck, masks.argmax(axis=1), actions)  # a lost game is played out to its end

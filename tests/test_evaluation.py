@@ -1,0 +1,234 @@
+import functools
+import json
+import os
+import threading
+
+import numpy as np
+import pytest
+
+from dragon_env import compare, evaluate, load_agent, load_result, verdicts, verify
+from dragon_env.benchmark.statistics import mcnemar_p_value, paired_interval, wilson_interval
+from plain import numbered_layout, replay
+
+
+def first_move(observations, masks):
+    return masks.argmax(axis=1)
+
+
+def games(result):
+    return [(record.deal, record.won, record.moves) for record in result.records]
+
+
+def test_the_report(game):
+    result = evaluate("heuristic", game, 300)
+    labels = verdicts(game)[:300]
+    assert (result.games, result.split, result.track) == (300, "test", "fair")
+    assert result.wins == sum(record.won for record in result.records)
+    assert result.ci95 == wilson_interval(result.wins, 300)
+    assert result.ceiling == labels.count(True) / 300
+    assert result.winnable_won == result.wins / labels.count(True)
+    assert f"{result.wins} of 300 deals" in str(result)
+    for record in result.records[:10]:
+        assert replay(game, numbered_layout(game, record.deal), record.moves).won == record.won
+    assert verify(result) == []
+
+
+def test_records_hold_the_moves_of_autoplay():
+    result = evaluate(first_move, "klondike1", 60, keywords={"autoplay": True})
+    won = next(record for record in result.records if record.won)
+    assert replay("klondike1", numbered_layout("klondike1", won.deal), won.moves).won
+    assert verify(result) == []
+
+
+def test_a_game_that_is_cut_off_is_lost_and_illegal_actions_are_counted():
+    result = evaluate(lambda observations, masks: masks.argmin(axis=1), "dragon", 3)
+    assert (result.wins, result.illegal_actions, result.mean_moves) == (0, 1500, 0)
+
+
+def test_a_partial_function_and_a_class_are_agents():
+    class First:
+        __call__ = staticmethod(first_move)
+
+    expected = games(evaluate(first_move, "dragon", 5))
+    assert games(evaluate(First, "dragon", 5)) == expected
+    assert (
+        games(evaluate(functools.partial(lambda o, m, axis: m.argmax(axis), axis=1), "dragon", 5)) == expected
+    )
+
+
+@pytest.mark.parametrize("observation", ["planes", "compact"])
+def test_stable_baselines_models_need_no_glue(observation):
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3 import PPO
+
+    from dragon_env.sb3 import make_vec_env
+
+    envs = make_vec_env("dragon", 2, observation=observation)
+    masked = evaluate(MaskablePPO("MlpPolicy", envs, n_steps=32, seed=0, device="cpu"), "dragon", 5)
+    assert (masked.illegal_actions, masked.keywords["observation"]) == (0, observation)
+    assert evaluate(PPO("MlpPolicy", envs, n_steps=32, seed=0, device="cpu"), "dragon", 2).illegal_actions > 0
+
+
+class Spy:
+    keywords = {"observation": "compact"}  # noqa: RUF012
+
+    def __init__(self):
+        self.seeds, self.turns, self.most_seen = [], [], 0
+
+    def start(self, seeds):
+        self.seeds += seeds.tolist()
+        self.turns = np.zeros(len(seeds), int)
+
+    def __call__(self, observations, masks, games):
+        if not self.turns.any():
+            self.most_seen = (observations[:, :52] != 10).sum(axis=1).max()
+        self.turns[games] += 1
+        return masks.argmax(axis=1)
+
+
+def test_an_agent_with_memory_is_told_its_games_and_no_more():
+    by_number, by_layout, reseeded, revealed = Spy(), Spy(), Spy(), Spy()
+    result = evaluate(by_number, "dragon", 4)
+    assert by_number.turns.tolist() == [len(record.moves) for record in result.records]
+    evaluate(by_layout, "dragon", [numbered_layout("dragon", deal) for deal in range(4)])
+    evaluate(reseeded, "dragon", 4, seed=1)
+    assert by_layout.seeds == by_number.seeds
+    assert len({*by_number.seeds, *reseeded.seeds}) == 8
+    assert evaluate(revealed, "dragon", 4, keywords={"reveal": True}).track == "reveal"
+    assert (by_number.most_seen, revealed.most_seen) == (28, 52)
+
+
+def test_any_number_of_workers_gives_the_same_games():
+    assert games(evaluate("random", "dragon", 900, workers=2)) == games(
+        evaluate("random", "dragon", 900, workers=1)
+    )
+
+
+def test_a_worker_that_dies_costs_only_a_retry(tmp_path):
+    def dies_once(observations, masks):
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return masks.argmax(axis=1)
+
+    assert games(evaluate(dies_once, "dragon", 600, workers=2)) == games(evaluate(first_move, "dragon", 600))
+    assert (tmp_path / "died").exists()
+
+
+def test_an_agent_that_cannot_be_copied_is_named():
+    lock = threading.Lock()
+    with pytest.raises(ValueError, match="use one worker"):
+        evaluate(lambda observations, masks: lock and masks.argmax(axis=1), "dragon", 600, workers=2)
+
+
+class Stops:
+    batch_size = 10
+
+    def __init__(self, after=None, last=False):
+        self.batches, self.after, self.last = 0, after, last
+
+    def start(self, seeds):
+        if self.batches == self.after:
+            raise KeyboardInterrupt
+        self.batches += 1
+
+    def __call__(self, observations, masks, games):
+        return 416 - masks[:, ::-1].argmax(axis=1) if self.last else masks.argmax(axis=1)
+
+
+def test_an_interrupted_run_resumes(tmp_path):
+    out, journal = tmp_path / "result.json", tmp_path / "result.json.journal"
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(Stops(after=4), "dragon", 60, out=out)
+    with journal.open("a") as file:
+        file.write('[{"moves":[1,')
+    with pytest.raises(ValueError, match="other settings"):
+        evaluate(Stops(), "dragon", 60, out=out, seed=1)
+    with pytest.raises(ValueError, match="played differently"):
+        evaluate(Stops(last=True), "dragon", 60, out=out)
+    resumed = Stops()
+    result = evaluate(resumed, "dragon", 60, out=out)
+    assert resumed.batches == 3  # the first again, as a check, and the two that were left
+    assert games(result) == games(evaluate(first_move, "dragon", 60))
+    assert load_result(out) == result
+    assert list(tmp_path.iterdir()) == [out]
+    with pytest.raises(ValueError, match="exists already"):
+        evaluate(Stops(), "dragon", 60, out=out)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("nobody", "dragon", 1), "unknown agent"),
+        (("no_such_module:agent", "dragon", 1), "cannot import"),
+        (("json:agent", "dragon", 1), "cannot find"),
+        ((7, "dragon", 1), "int does not"),
+        (("random", "spider", 1), "unknown game"),
+        (("random", "dragon", 0), "from 1 to 10000"),
+        (("random", "dragon", []), "from 1 to"),
+        (("random", "dragon", range(10**12)), "from 1 to"),
+        (("random", "dragon", [-1]), "deal number"),
+        (("random", "dragon", [5, numbered_layout("dragon", 5)]), "one attempt"),
+        ((lambda observations, masks: 0, "dragon", 2), "shape"),
+        ((load_agent("heuristic", "chinese"), "dragon", 1), "plays chinese"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        evaluate(*arguments)
+
+
+def first_with(values, won):
+    return next(record for record in values["records"] if record["won"] == won)
+
+
+@pytest.mark.parametrize(
+    ("tamper", "fault"),
+    [
+        (lambda values: values.update(wins=values["wins"] + 1), "wins is given as"),
+        (lambda values: values.update(ci95=[0.5, 0.6]), "ci95 is given as"),
+        (lambda values: values.update(ceiling=0.3), "ceiling is given as"),
+        (lambda values: values["keywords"].update(reveal=True), "track is given as"),
+        (lambda values: first_with(values, False).update(won=True), "do not win"),
+        (lambda values: first_with(values, True)["moves"].pop(), "do not win"),
+        (lambda values: first_with(values, True)["moves"].insert(0, 415), r"move 1: action 415"),
+        (lambda values: values["records"].append(first_with(values, True)), "same deal"),
+        (lambda values: values["records"].remove(first_with(values, False)), "split is given as test"),
+        (lambda values: values["records"][0].update(moves=[416] * 1001, won=False), "limit of 1000 steps"),
+    ],
+)
+def test_verify_catches_a_false_claim(tmp_path, tamper, fault):
+    path = tmp_path / "result.json"
+    evaluate("heuristic", "klondike3", 30, out=path)
+    values = json.loads(path.read_text())
+    tamper(values)
+    path.write_text(json.dumps(values))
+    assert fault in "\n".join(verify(load_result(path)))
+
+
+def test_a_deal_number_of_64_bits_survives_the_file(tmp_path):
+    evaluate("random", "dragon", [2**64 - 1], out=tmp_path / "result.json")
+    assert '"deal":"18446744073709551615"' in (tmp_path / "result.json").read_text()
+    assert load_result(tmp_path / "result.json").records[0].deal == 2**64 - 1
+
+
+def test_compare_pairs_the_shared_deals():
+    first, second = evaluate("heuristic", "dragon", 300), evaluate("random", "dragon", range(399, 99, -1))
+    found = compare(first, second)
+    ours, theirs = (
+        {r.deal for r in result.records if r.won} & set(range(100, 300)) for result in (first, second)
+    )
+    assert (found.games, found.only_first, found.only_second) == (200, len(ours - theirs), len(theirs - ours))
+    assert 0 < found.ci95[0] < found.difference < found.ci95[1]
+    assert found.p_value < 0.01
+    assert compare(first, first).p_value == 1
+    with pytest.raises(ValueError, match="differ in game"):
+        compare(first, evaluate("random", "chinese", 1))
+
+
+def test_the_statistics():
+    assert wilson_interval(50, 100) == pytest.approx((0.4038, 0.5962), abs=1e-4)
+    assert mcnemar_p_value(0, 5) == 2 / 32
+    draws = np.random.default_rng(0).multinomial(200, [0.1, 0.04, 0.86], 2000)
+    intervals = np.array([paired_interval(first, second, 200) for first, second, _ in draws])
+    assert 0.93 < ((intervals[:, 0] < 0.06) & (intervals[:, 1] > 0.06)).mean() < 0.97
