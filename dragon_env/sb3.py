@@ -8,8 +8,8 @@ import numpy as np
 from dragon_env.engine.cards import N_ACTIONS
 from dragon_env.engine.rules import find_rules
 from dragon_env.envs.batch import Batch
-from dragon_env.envs.keywords import Keywords, check_choice
-from dragon_env.envs.single import RENDER_MODES, SolitaireEnv
+from dragon_env.envs.keywords import Keywords
+from dragon_env.envs.rendering import METADATA, Renderer
 from dragon_env.extras import needs_extra
 
 with needs_extra("train"):
@@ -63,12 +63,12 @@ class SolitaireVecEnv(VecEnv):
         render_mode: str | None = None,
         **keywords: Any,
     ) -> None:
-        check_choice("render_mode", render_mode, (None, *RENDER_MODES))
         self.render_mode = render_mode
         self._batch = self.batch_class(game, Keywords.parse(keywords), n_envs, max_episode_steps, threads)
+        self._renderer = Renderer(self._batch, render_mode)
         self._actions: Any = None
         super().__init__(self._batch.size, self._batch.observation_space, gym.spaces.Discrete(N_ACTIONS))
-        self.metadata = dict(SolitaireEnv.metadata)
+        self.metadata = dict(METADATA)
 
     def reset(self) -> np.ndarray:
         seeds, options = self._seeds, self._options
@@ -78,6 +78,7 @@ class SolitaireVecEnv(VecEnv):
         observations, masks = self._batch.observe()
         neither = np.zeros(self.num_envs, np.bool_)
         self.reset_infos = _infos(masks, neither, neither)
+        self._renderer.refresh()
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -96,6 +97,7 @@ class SolitaireVecEnv(VecEnv):
         self._batch.restart(rows, step)
         for row in rows:
             self.reset_infos[row] = {"action_mask": step.masks[row], "is_success": False, "illegal": False}
+        self._renderer.refresh()
         return step.observations, step.rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> np.ndarray:
@@ -107,8 +109,11 @@ class SolitaireVecEnv(VecEnv):
         if method_name == "action_masks":
             return self.action_masks() if indices is None else self.action_masks()[rows]
         if method_name == "render":
-            return [str(self._batch.table(row)) if self.render_mode else None for row in rows]
+            return [self._renderer.render(row) for row in rows]
         raise AttributeError(f"the batch has no method {method_name!r} for each environment")
+
+    def get_images(self) -> list[np.ndarray | None]:
+        return self.env_method("render") if self.render_mode == "rgb_array" else [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
@@ -120,4 +125,5 @@ class SolitaireVecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def close(self) -> None:
+        self._renderer.close()
         self._batch.close()

@@ -8,6 +8,8 @@ import torch
 from dragon_agents.policy import CardPolicy
 from dragon_env.search.planner import Planner
 
+_UNLIKELY = 5.0  # nats below the likeliest step
+
 
 class GuidedPlanner(Planner):
     """Tries only the steps that the policy finds likely, and gives the likelier a head start."""
@@ -17,12 +19,17 @@ class GuidedPlanner(Planner):
     def __init__(self, game: str, policy: CardPolicy) -> None:
         super().__init__(game)
         self.policy = policy
-        self.effort = replace(self.effort, worlds=256, trust=0.01, tie=0.01)
-        self.cut = 6.0
+        # Here, `trust` is the head start for each nat of the policy's preference.
+        if self.rules.draw:
+            self.effort = replace(self.effort, worlds=256, trust=0.015, tie=0.02)
+        else:
+            self.effort = replace(self.effort, worlds=512, trust=0.003, tie=0.008)
 
     def head_starts(self, observations: np.ndarray, steps: np.ndarray) -> np.ndarray:
         with torch.no_grad():
             logits = self.policy.log_probabilities(observations, steps).cpu().numpy()
         gaps = logits - logits.max(axis=1, keepdims=True)
-        worth_trying = (super().head_starts(observations, steps) > -np.inf) & (gaps > -self.cut) | (gaps == 0)
+        worth_trying = (super().head_starts(observations, steps) > -np.inf) & (gaps > -_UNLIKELY) | (
+            gaps == 0
+        )
         return np.where(worth_trying, self.effort.trust * gaps, -np.inf)

@@ -125,7 +125,7 @@ def read_deals(path: Path, game: str | None = None) -> list[Deal]:
     text = read_text(path, MAX_FILE_BYTES)
     deals = []
     try:
-        if not re.match(r"\s*(\{|\[\s*\{|\Z)", text):
+        if text.strip() and not re.search(r"^[ \t\[]*\{", text, re.MULTILINE):
             return [_typed_deal(text, game)]
         for line, value in _json_values(text):
             try:

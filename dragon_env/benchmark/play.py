@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dragon_env.engine.game import Game
+from dragon_env.engine.replay import with_autoplay
 from dragon_env.engine.rules import Rules
 from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords
@@ -34,6 +36,19 @@ def play_batch(
     (entries,) = deals.values()
     batch = Batch(rules.name, keywords, len(entries), rules.step_limit)
     batch.reset(options=deals)
+    return _play_out(agent, batch, seed)
+
+
+def play_on(agent: Any, keywords: Keywords, game: Game) -> list[int]:
+    """The single moves with which an agent would finish a game."""
+    batch = Batch(game.rules.name, keywords, 1, game.rules.step_limit)
+    batch.take_over(game)
+    actions = _play_out(agent, batch, seed=0)[0].actions if batch.masks().any() else []
+    return with_autoplay(game, actions) if keywords.autoplay else actions
+
+
+def _play_out(agent: Any, batch: Batch, seed: int) -> list[Attempt]:
+    rules = batch.rules
     observations, masks = batch.observe()
     games = np.arange(batch.size)
     won = np.zeros(batch.size, np.bool_)

@@ -1,5 +1,6 @@
 """Deals and game records, as they are stored. docs/formats.md describes them."""
 
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -62,6 +63,9 @@ class Deal(BaseModel):
         layout: Any = self.layout or self.start().layout
         return " ".join(chain(*layout["piles"], layout["stock"]))
 
+    def title(self) -> str:
+        return self.game if self.deal is None else f"{self.game} deal {self.deal}"
+
     def start(self, reveal: bool = False) -> Game:
         """The game before its first move."""
         return Game(self.game, self.deal, layout=self.layout, reveal=reveal)
@@ -86,11 +90,15 @@ class Record(Deal):
         return game
 
 
+def first_fault(faults: Sequence[Mapping[str, Any]]) -> str:
+    """The first of pydantic's errors, in one line."""
+    where = ".".join(map(str, faults[0]["loc"]))
+    return f"{where}: " * bool(where) + faults[0]["msg"].removeprefix("Value error, ")
+
+
 def parse(model: type[Model], values: Any) -> Model:
-    """Check stored values, and name the first fault in one line."""
+    """Check stored values."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
-        where = ".".join(map(str, fault["loc"]))
-        raise ValueError(f"{where}: " * bool(where) + fault["msg"].removeprefix("Value error, ")) from None
+        raise ValueError(first_fault(error.errors())) from None

@@ -5,13 +5,13 @@ import os
 import sys
 from collections.abc import Sequence
 
-from dragon_env.cli import evaluating, solving
+from dragon_env.cli import evaluating, showing, solving
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dragon", description="Dragon Solitaire and Klondike.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (solving, evaluating):
+    for module in (solving, evaluating, showing):
         module.add_commands(commands)
     return parser
 

@@ -15,6 +15,7 @@ from dragon_env.benchmark.records import Record
 from dragon_env.benchmark.results import load_played, load_result
 from dragon_env.benchmark.statistics import rate_in_words
 from dragon_env.cli import options
+from dragon_env.cli.played import add_record_source, chosen_record
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
 from dragon_env.search.post_mortem import explain
@@ -75,34 +76,6 @@ def _compare(args: argparse.Namespace) -> None:
     print(f"McNemar's exact test: p = {found.p_value:.2g}")
 
 
-def chosen_record(args: argparse.Namespace, default_lost: bool = False) -> Record:
-    """The game that `add_record_source` lets a user name."""
-    if (args.file is None) == (args.agent is None):
-        raise ValueError("give either a file, or --agent with --deal")
-    if args.file is None:
-        if args.deal is None:
-            raise ValueError("give the --deal for the agent to play")
-        with contextlib.redirect_stdout(sys.stderr):
-            return evaluate(args.agent, args.game, [args.deal], progress=False).records[0]
-    played = load_played(args.file)
-    records = [played] if isinstance(played, Record) else played.records
-    if args.index is not None:
-        return records[whole_number(args.index, "--index", 1, len(records)) - 1]
-    records = [record for record in records if args.deal in (None, record.deal)]
-    if not records:
-        raise ValueError(f"{args.file} holds no game of deal {args.deal}")
-    return next((record for record in records if default_lost and not record.won), records[0])
-
-
-def add_record_source(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, nargs="?", help="a game record or a result file")
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument("--deal", type=int, metavar="N", help="the deal, in the file or for the agent")
-    which.add_argument("--index", type=int, metavar="K", help="the file's K-th game, from 1")
-    parser.add_argument("--agent", help=f"in place of a file: {options.AGENT_HELP}")
-    options.add_game(parser)
-
-
 def _explain(args: argparse.Namespace) -> None:
     """Name the move that lost a game: by default, a result file's first loss."""
     record = chosen_record(args, default_lost=True)
@@ -111,7 +84,7 @@ def _explain(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(record.model_dump(mode="json", include={"game", "deal"}) | asdict(found)))
         return
-    print(record.game + f" deal {record.deal}" * (record.deal is not None), found.text, sep="\n")
+    print(record.title(), found.text, sep="\n")
     if found.move is not None:
         while len(game.moves) >= found.move:
             game.undo()

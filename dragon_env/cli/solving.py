@@ -45,7 +45,7 @@ def _line_in_words(game: Game, actions: list[int]) -> list[str]:
 
 def _in_words(deal: Deal, answer: dict[str, Any]) -> str:
     game = deal.start(reveal=True)
-    lines = [deal.game + f" deal {deal.deal}" * (deal.deal is not None), str(game)]
+    lines = [deal.title(), str(game)]
     if answer["winnable"]:
         lines += [f"Winnable, in {len(answer['actions'])} moves:", *_line_in_words(game, answer["actions"])]
     elif answer["winnable"] is None:

@@ -106,6 +106,12 @@ class Batch:
         slots.begin_episodes(self.slots, self.keys, rows, source)
         self.dealt = True
 
+    def take_over(self, game: Game) -> None:
+        """Start an episode in every slot from a game under way."""
+        self.slots["position"] = game._position
+        slots.begin_episodes(self.slots, self.keys, np.arange(self.size), slots.FROM_POSITION)
+        self.dealt = True
+
     def _check_one_per_slot(self, values: Any, name: str) -> None:
         if not isinstance(values, list | tuple | range | np.ndarray) or getattr(values, "ndim", 1) != 1:
             raise ValueError(f"{name} must be a list with one entry for each environment")

@@ -9,21 +9,20 @@ from dragon_env.engine.cards import N_ACTIONS, check_action
 from dragon_env.engine.game import Game
 from dragon_env.engine.layouts import deck_layout
 from dragon_env.envs.batch import Batch
-from dragon_env.envs.keywords import Keywords, check_choice
+from dragon_env.envs.keywords import Keywords
+from dragon_env.envs.rendering import METADATA, Renderer
 from dragon_env.envs.slots import step_one
-
-RENDER_MODES = ("ansi",)
 
 
 class SolitaireEnv(gym.Env[np.ndarray, Any]):
     """A game of solitaire. `gym.make` adds the step limit; docs/environment.md lists the keywords."""
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 4}  # noqa: RUF012
+    metadata = METADATA
 
     def __init__(self, game: str = "dragon", render_mode: str | None = None, **keywords: Any) -> None:
-        check_choice("render_mode", render_mode, (None, *RENDER_MODES))
         self.render_mode = render_mode
         self._batch = Batch(game, Keywords.parse(keywords))
+        self._renderer = Renderer(self._batch, render_mode)
         self.observation_space = self._batch.observation_space
         self.action_space = gym.spaces.Discrete(N_ACTIONS)
         self._numbered = True
@@ -37,6 +36,7 @@ class SolitaireEnv(gym.Env[np.ndarray, Any]):
         super().reset(seed=None if seed is None else int(seed))
         self._numbered = options is None or "layout" not in options
         self._played = []
+        self._renderer.refresh()
         observations, masks = self._batch.observe()
         return observations[0], {"action_mask": masks[0], "is_success": False, "illegal": False}
 
@@ -51,6 +51,7 @@ class SolitaireEnv(gym.Env[np.ndarray, Any]):
             batch.make_room(keys_in_use)
         elif batch.keywords.illegal == "raise":
             raise ValueError(batch.refusal(0, action))
+        self._renderer.refresh()
         return observation, reward, over, False, {"action_mask": mask, "is_success": won, "illegal": illegal}
 
     def action_masks(self) -> np.ndarray:
@@ -58,7 +59,11 @@ class SolitaireEnv(gym.Env[np.ndarray, Any]):
         return self._batch.masks()[0]
 
     def render(self) -> Any:
-        return None if self.render_mode is None else str(self._batch.table(0))
+        self._renderer.refresh()
+        return self._renderer.render()
+
+    def close(self) -> None:
+        self._renderer.close()
 
     def game(self) -> Game:
         """A copy of the episode so far, with every single move. It holds the unseen cards too."""

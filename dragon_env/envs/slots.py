@@ -22,6 +22,7 @@ SLOT = np.dtype(
         ("progress", np.float64),
         ("steps", np.int64),
         ("remembered", np.int64),  # keys of the positions since the last irreversible move
+        ("last_action", np.int16),
         ("settings", SETTINGS),
         ("ended", np.bool_),
         ("deck", np.int8, N_CARDS),
@@ -33,7 +34,8 @@ SLOT = np.dtype(
 )
 
 # Where a new episode's cards come from.
-FROM_SEED, FROM_DEAL, FROM_DECK = range(3)
+FROM_SEED, FROM_DEAL, FROM_DECK, FROM_POSITION = range(4)
+NO_ACTION = -1
 # The rows of a batch's flags.
 TERMINATED, TRUNCATED, WON, ILLEGAL = range(4)
 
@@ -49,11 +51,13 @@ def _offer(slot: Record, keys: np.ndarray) -> None:
 def begin(slot: Record, keys: np.ndarray, source: int) -> None:
     if source == FROM_SEED:
         slot.deal = training_deal(slot.seed, slot.episode)
-    if source != FROM_DECK:
+    if source == FROM_SEED or source == FROM_DEAL:
         fill_deck(slot.deck, slot.deal)
-    deal(slot.position, slot.deck, slot.settings.reveal)
+    if source != FROM_POSITION:
+        deal(slot.position, slot.deck, slot.settings.reveal)
+    slot.last_action = NO_ACTION
     slot.episode += np.uint64(1)
-    slot.progress = 0.0
+    slot.progress = progress(slot.position)
     slot.steps = 0
     slot.ended = False
     slot.remembered = 1
@@ -65,6 +69,7 @@ def begin(slot: Record, keys: np.ndarray, source: int) -> None:
 def advance(slot: Record, keys: np.ndarray, action: int) -> float:
     """Play an offered move and return its reward."""
     position, settings = slot.position, slot.settings
+    slot.last_action = action
     change = key_change(position, action) if settings.no_repeats else IRREVERSIBLE
     while action >= 0:
         play(position, action)

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from dragon_env.engine.cards import N_ACTIONS, whole_number
 from dragon_env.envs.batch import Batch, Step
 from dragon_env.envs.keywords import Keywords, check_choice
-from dragon_env.envs.single import RENDER_MODES, SolitaireEnv
+from dragon_env.envs.rendering import METADATA, Renderer
 
 
 def _infos(masks: np.ndarray, won: np.ndarray, illegal: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
@@ -48,13 +48,13 @@ class SolitaireVectorEnv(VectorEnv):
         render_mode: str | None = None,
         **keywords: Any,
     ) -> None:
-        check_choice("render_mode", render_mode, (None, *RENDER_MODES))
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, tuple(mode.value for mode in AutoresetMode))
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = {**SolitaireEnv.metadata, "autoreset_mode": self.autoreset_mode}
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
         self._batch = Batch(game, Keywords.parse(keywords), num_envs, max_episode_steps, threads)
+        self._renderer = Renderer(self._batch, render_mode)
         self.num_envs = self._batch.size
         self._everyone = np.ones(self.num_envs, np.bool_)
         self.single_observation_space = self._batch.observation_space
@@ -76,6 +76,7 @@ class SolitaireVectorEnv(VectorEnv):
             super().reset(seed=int(seeds[0]))
         observations, masks = self._batch.observe()
         masks[~chosen] = 0
+        self._renderer.refresh()
         return observations, _infos(masks, np.zeros_like(chosen), np.zeros_like(chosen), chosen)
 
     def _reset_mask(self, options: Any) -> np.ndarray:
@@ -96,6 +97,7 @@ class SolitaireVectorEnv(VectorEnv):
         infos = _infos(step.masks, step.won, step.illegal, self._everyone.copy())
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             infos |= self._restart_ended(step)
+        self._renderer.refresh()
         return step.observations, step.rewards, step.terminated, step.truncated, infos
 
     def _restart_ended(self, step: Step) -> dict[str, Any]:
@@ -124,10 +126,12 @@ class SolitaireVectorEnv(VectorEnv):
         return self._batch.masks()
 
     def render(self) -> Any:
-        if self.render_mode is None:
+        self._renderer.refresh()
+        if self.render_mode in (None, "human"):
             return None
-        return tuple(str(self._batch.table(row)) for row in range(self.num_envs))
+        return tuple(self._renderer.render(row) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "_batch"):  # Gymnasium also closes an environment whose keywords were refused
+        if hasattr(self, "_renderer"):  # Gymnasium also closes an environment whose keywords were refused
+            self._renderer.close()
             self._batch.close()

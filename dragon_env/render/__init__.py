@@ -1,0 +1,1 @@
+"""Pictures of a game. Nothing here is imported until one is asked for."""

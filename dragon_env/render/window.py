@@ -1,0 +1,45 @@
+"""A window that shows pictures at a steady pace."""
+
+import os
+
+from PIL import Image
+
+from dragon_env.extras import needs_extra
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+with needs_extra("render"):
+    import pygame
+
+
+class Window:
+    """It opens with the first picture. Once the user closes it, `show` does nothing."""
+
+    def __init__(self, title: str, fps: float) -> None:
+        self.title, self.fps = title, fps
+        self.closed = False
+        self._clock = pygame.time.Clock()
+
+    def __reduce__(self) -> tuple[type, tuple[str, float]]:
+        return Window, (self.title, self.fps)
+
+    def show(self, picture: Image.Image) -> None:
+        if self.closed:
+            return
+        try:
+            pygame.display.init()
+            screen = pygame.display.get_surface() or pygame.display.set_mode(picture.size, pygame.RESIZABLE)
+        except pygame.error as error:
+            raise OSError(f"cannot open a window: {error}") from None
+        pygame.display.set_caption(self.title)
+        surface = pygame.image.frombytes(picture.tobytes(), picture.size, "RGB")
+        area = surface.get_rect().fit(screen.get_rect())
+        screen.fill(surface.get_at((0, 0)))
+        screen.blit(pygame.transform.smoothscale(surface, area.size), area)
+        pygame.display.flip()
+        if any(event.type == pygame.QUIT for event in pygame.event.get()):
+            self.close()
+        self._clock.tick(self.fps)
+
+    def close(self) -> None:
+        self.closed = True
+        pygame.display.quit()

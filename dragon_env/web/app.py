@@ -1,0 +1,107 @@
+"""The server's routes: the static page, an agent's moves, and the solver."""
+
+import contextlib
+import importlib.util
+import mimetypes
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from dragon_env.benchmark.agents import prepare
+from dragon_env.benchmark.play import play_on
+from dragon_env.benchmark.records import Record, first_fault
+from dragon_env.search.post_mortem import explain
+from dragon_env.search.solver import solve
+
+STATIC = Path(__file__).with_name("static")
+MAX_REQUEST_BYTES = 1 << 16
+SOLVER_SECONDS = 3.0
+MAX_SEARCHES = 2
+_PROBE_SECONDS = 0.5  # a post-mortem solves at most 15 positions
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def offered_agents() -> list[str]:
+    """A fixed list, so that no request can name a path or a module."""
+    trained = ["best", "ppo"] if importlib.util.find_spec("sb3_contrib") else []
+    return ["planner", *trained, "heuristic", "random"]
+
+
+def _refusal(status: int, reason: str) -> Response:
+    return JSONResponse({"detail": reason}, status)
+
+
+async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+    if request.method not in ("GET", "HEAD"):
+        length = request.headers.get("content-length", "")
+        if not length.isdecimal() or "transfer-encoding" in request.headers:
+            return _refusal(411, "a request must state its length")
+        if len(length) > 9 or int(length) > MAX_REQUEST_BYTES:
+            return _refusal(413, f"a request may take at most {MAX_REQUEST_BYTES:,} bytes")
+        # Another site's page cannot send this type without asking first, which nothing here answers.
+        if request.headers.get("content-type", "").partition(";")[0] != "application/json":
+            return _refusal(415, "a request must be application/json")
+    response = await call_next(request)
+    response.headers.update(_HEADERS)
+    return response
+
+
+def create_app(hosts: Sequence[str] = ("127.0.0.1", "localhost")) -> FastAPI:
+    """The application, which answers only under the names in `hosts`."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows can say text/plain, which browsers will not run
+    app = FastAPI(openapi_url=None)
+    app.middleware("http")(_guard)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=list(hosts))
+    searches = threading.BoundedSemaphore(MAX_SEARCHES)
+
+    @app.exception_handler(RequestValidationError)
+    def _invalid(_request: Request, error: RequestValidationError) -> Response:
+        return _refusal(422, first_fault(error.errors()))
+
+    @contextlib.contextmanager
+    def searching() -> Iterator[None]:
+        """Plain routes run in threads, and kernels release the GIL, so the server goes on answering."""
+        if not searches.acquire(blocking=False):
+            raise HTTPException(503, "the server is busy with other searches: try again in a moment")
+        try:
+            yield
+        except (ValueError, ModuleNotFoundError) as error:
+            raise HTTPException(422, str(error)) from None
+        finally:
+            searches.release()
+
+    @app.get("/server.json")
+    async def _server() -> dict[str, Any]:
+        return {"agents": offered_agents()}
+
+    @app.post("/api/agents/{name}")
+    def _agent(name: str, record: Record) -> dict[str, Any]:
+        if name not in offered_agents():
+            raise HTTPException(404, f"the agents are {', '.join(offered_agents())}")
+        with searching():
+            return {"actions": play_on(*prepare(name, record.game), record.replayed())}
+
+    @app.post("/api/solve")
+    def _solve(record: Record) -> dict[str, Any]:
+        with searching():
+            return asdict(solve(record.replayed(), seconds=SOLVER_SECONDS))
+
+    @app.post("/api/explain")
+    def _explain(record: Record) -> dict[str, Any]:
+        with searching():
+            return asdict(explain(record.replayed(), seconds=_PROBE_SECONDS))
+
+    app.mount("/", StaticFiles(directory=STATIC, html=True))
+    return app

@@ -1,0 +1,34 @@
+"""The page's copy of the rules table. After a change to a game, run: python -m dragon_env.web.games_table"""
+
+import json
+from pathlib import Path
+
+from dragon_env.engine.rules import GAMES
+from dragon_env.files import write_atomically
+
+PATH = Path(__file__).with_name("static") / "games.js"
+
+
+def source() -> str:
+    rows = [
+        f"  {json.dumps(name)}: "
+        + json.dumps(
+            {
+                "piles": one.pile_sizes,
+                "sameSuit": one.same_suit,
+                "kingsOnly": one.kings_only,
+                "draw": one.draw,
+            }
+        )
+        + ",\n"
+        for name, one in GAMES.items()
+    ]
+    return (
+        "// Written by dragon_env/web/games_table.py from the engine's table.\n"
+        "/** @type {Record<string, import('./rules.js').Rules>} */\n"
+        f"export const GAMES = {{\n{''.join(rows)}}};\n"
+    )
+
+
+if __name__ == "__main__":
+    write_atomically(PATH, source())

@@ -1,0 +1,92 @@
+// Game records, in the benchmark's format.
+import { GAMES } from "./games.js";
+import { LAST_DEAL, isWon, layOut, legalMoves, play, shuffle } from "./rules.js";
+
+/** @typedef {{piles: string[][], stock: string[]}} Layout */
+/** @typedef {{game: string, deal?: string, layout?: Layout, moves: number[]}} Played */
+
+const MOST_MOVES = 10_000;
+const MOST_BYTES = 64 * 2 ** 20;
+const NAMES = [..."CDHS"].flatMap((suit) => [..."A23456789TJQK"].map((rank) => rank + suit));
+
+/** A deal number as typed or stored, in plain digits. @param {unknown} value */
+export function dealNumber(value) {
+  const isExact = typeof value === "string" || Number.isSafeInteger(value);
+  const digits = isExact ? String(value).replace(/[\s,_#]/g, "") : "";
+  if (!/^\d{1,20}$/.test(digits) || BigInt(digits) > LAST_DEAL) {
+    throw new Error(`a deal is a whole number from 0 to ${LAST_DEAL}`);
+  }
+  return String(BigInt(digits));
+}
+
+/** @param {unknown} value */
+export function gameName(value) {
+  const game = String(value).trim().toLowerCase();
+  if (!Object.hasOwn(GAMES, game)) throw new Error(`there is no game "${game.slice(0, 40)}"`);
+  return game;
+}
+
+/** @param {unknown} name */
+function cardNumber(name) {
+  const signless = String(name).replace(/[♣♦♥♠♧♢♡♤]/, (sign) => "CDHSCDHS"["♣♦♥♠♧♢♡♤".indexOf(sign)]);
+  const card = NAMES.indexOf(signless.toUpperCase().replace("10", "T").replace(/\s|\ufe0e|\ufe0f/g, ""));
+  if (card < 0) throw new Error(`"${String(name).slice(0, 20)}" is not a card`);
+  return card;
+}
+
+/** @param {Played} played */
+function deckOf({ game, deal, layout }) {
+  if (deal !== undefined) return shuffle(BigInt(deal));
+  const sizes = GAMES[game].piles;
+  const { piles, stock = [] } = layout ?? {};
+  if (!Array.isArray(piles) || piles.length !== 7 || piles.some((pile, at) => pile?.length !== sizes[at])) {
+    throw new Error(`it needs a deal number, or a layout with piles of ${sizes.join(", ")} cards`);
+  }
+  const deck = [...piles, stock].flat().map(cardNumber);
+  const missing = NAMES.find((_, card) => !deck.includes(card));
+  if (missing || deck.length !== 52) throw new Error(missing ? `${missing} is missing` : "it has over 52 cards");
+  return deck;
+}
+
+/** The position before each move, and after the last. An illegal move throws. @param {Played} played */
+export function positionsOf(played) {
+  const positions = [layOut(GAMES[played.game], deckOf(played))];
+  played.moves.forEach((move, at) => {
+    if (!legalMoves(positions[at]).includes(move)) throw new Error(`move ${at + 1} is not legal`);
+    positions.push(play(positions[at], move));
+  });
+  return positions;
+}
+
+/** The game in stored values, with all but its moves' legality checked. @param {any} values @returns {Played} */
+export function readPlayed(values) {
+  if (!Array.isArray(values?.moves)) throw new Error("it has no list of moves");
+  const cards = (values.deal ?? null) === null ? { layout: values.layout } : { deal: dealNumber(values.deal) };
+  return { game: gameName(values.game), ...cards, moves: values.moves };
+}
+
+/** The games in a record or a result file. @param {File} file @returns {Promise<(Played & {won: boolean})[]>} */
+export async function readFile(file) {
+  if (file.size > MOST_BYTES) throw new Error("it is larger than 64 MB");
+  const text = await file.text();
+  let values;
+  try {
+    values = JSON.parse(text);
+  } catch {
+    throw new Error("it is not JSON");
+  }
+  if (!["dragon-record", "dragon-result"].includes(values?.format)) throw new Error("it is not a game record");
+  if ((values.version ?? 1) !== 1) throw new Error("it is from a later version of this page");
+  const records = values.format === "dragon-record" ? [values] : values.records;
+  if (!Array.isArray(records) || !records.length) throw new Error("it holds no game");
+  return records.map((record) => {
+    if (record?.moves?.length > MOST_MOVES) throw new Error(`a game has over ${MOST_MOVES} moves`);
+    return { ...readPlayed(record), won: record.won === true };
+  });
+}
+
+/** @param {Played} played @param {import('./rules.js').Position} last */
+export function toRecord({ game, deal, layout, moves }, last) {
+  if (moves.length > MOST_MOVES) throw new Error(`a record holds at most ${MOST_MOVES} moves`);
+  return { format: "dragon-record", version: 1, game, deal, layout, moves, won: isWon(last) };
+}

@@ -1,0 +1,92 @@
+"""The page's own rules and advice, held against the engine."""
+
+import gymnasium as gym
+import numpy as np
+
+from dragon_env import Game, solve
+from helpers import position, shuffle_unseen
+from plain import numbered_layout, replay
+
+MODULES = """{...await import('./rules.js'), ...await import('./advice.js'), ...await import('./records.js'),
+    ...await import('./games.js')}"""
+FOLLOW_HINTS = """const positions = m.positionsOf({...given, moves: []}), moves = [];
+    for (let move; typeof (move = m.hint(positions, moves)) === 'number' && moves.length < 2000; ) {
+        positions.push(m.play(positions.at(-1), move));
+        moves.push(move);
+    }
+    return [moves, m.hint(positions, moves)];"""
+
+
+def run(player, body, given):
+    return player.page.evaluate(f"async (given) => {{ const m = {MODULES}; {body} }}", given)
+
+
+def test_the_shuffles_agree(visit):
+    deals = [*range(100), 2**32, 2**53 + 1, 2**63, 2**64 - 1]
+    deals += np.random.default_rng(0).integers(2**64, size=300, dtype=np.uint64).tolist()
+    player = visit()
+    decks = run(player, "return given.map(deal => m.shuffle(BigInt(deal)).join())", list(map(str, deals)))
+    assert decks == [",".join(map(str, Game("dragon", deal)._deck)) for deal in deals]
+    env = gym.make("DragonSolitaire-v0")
+    env.reset(seed=20261225)
+    assert run(player, "return String(m.dealOfSeed(20261225n))", None) == str(env.unwrapped.game().deal)
+
+
+def test_every_mask_agrees_over_long_games(visit, game):
+    rng, player = np.random.default_rng(0), visit()
+    stuck = [deal for deal in range(1500) if Game(game, deal).legal_moves() == [416]][:1]
+    for deal in [*stuck, *rng.integers(2**64, size=16, dtype=np.uint64).tolist()]:
+        played = Game(game, deal)
+        line = solve(played, 2000).actions[: rng.integers(200)]  # random play alone seldom gets far
+        masks = [played.legal_moves()]
+        while masks[-1] and len(masks) < 400:
+            played.play(line.pop(0) if line else rng.choice(masks[-1]))
+            masks.append(played.legal_moves())
+        given = {"game": game, "deal": str(deal), "moves": played.moves}
+        found = run(player, "return m.positionsOf(given).map(at => m.legalMoves(at).join()).join('|')", given)
+        assert found == "|".join(",".join(map(str, mask)) for mask in masks)
+
+
+def test_hints_never_loop_never_peek_and_give_up_only_on_a_lost_hand(visit, game):
+    player, rng, ended = visit(), np.random.default_rng(0), 0
+    for deal in range(20_000, 20_008):
+        layout = numbered_layout(game, deal)
+        moves, verdict = run(player, FOLLOW_HINTS, {"game": game, "layout": layout})
+        assert len(moves) < 1000
+        played = Game(game, deal)
+        for move in moves:
+            played.play(move)
+        if verdict == "none":
+            ended += 1
+            assert played.won or solve(played, 100_000).winnable is not True
+        other = shuffle_unseen(rng, layout, replay(game, layout, moves[:4]).seen)
+        assert run(player, FOLLOW_HINTS, {"game": game, "layout": other})[0][:5] == moves[:5]
+    assert ended >= 5
+
+
+def test_a_hand_finishes_itself_only_when_that_is_certain(visit):
+    player = visit()
+
+    def finish(game):
+        table = game.table
+        given = {
+            "game": game.rules.name,
+            "piles": table.piles,
+            "down": table.face_down,
+            "home": table.foundations,
+        }
+        given |= {"stock": table.stock, "waste": table.waste, "unseen": len(set(table.stock) - table.seen)}
+        line = run(player, "return m.certainFinish({...given, rules: m.GAMES[given.game]})", given)
+        for move in line or []:
+            game.play(move)
+        assert game.won == (line is not None)
+        return game.won
+
+    assert finish(position("dragon", "KS QS", "KH"))
+    assert not finish(position("dragon", "QS KS", "KH"))
+    assert not finish(position("dragon", "KH", stock="KS KD KC"))
+    assert not finish(position("dragon", "KH", "KS | QS"))
+    assert finish(position("klondike1", stock="JS QS KS"))
+    assert not finish(position("klondike3", waste="JS QS KS"))
+    assert not finish(position("klondike3", stock="KS QS JS"))
+    assert finish(position("klondike3", waste="KS QS JS"))

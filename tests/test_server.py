@@ -1,0 +1,107 @@
+import json
+import re
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from dragon_env import evaluate, verdicts
+from dragon_env.cli import main
+from dragon_env.search.solver import Solution
+from dragon_env.web import app, games_table
+from plain import numbered_layout, replay
+
+
+def record(game="dragon", deal=20_000, moves=()):
+    return {"game": game, "deal": str(deal), "moves": list(moves), "won": False}
+
+
+@pytest.fixture
+def client(server):
+    with httpx.Client(base_url=server, timeout=120, trust_env=False) as client:
+        yield client
+
+
+def test_the_pages_table_of_games_is_current():
+    assert games_table.PATH.read_text() == games_table.source()
+
+
+def test_the_page_keeps_every_file_for_offline_use_and_names_no_other_host():
+    kept = set(re.findall(r'^  "(\w.*)",', (app.STATIC / "offline.js").read_text(), re.MULTILINE))
+    assert kept == {path.name for path in app.STATIC.iterdir()} - {"offline.js", "server.json"}
+    for path in app.STATIC.iterdir():
+        assert "://" not in path.read_text(encoding="utf-8").replace("http://www.w3.org/2000/svg", "")
+
+
+def test_an_agent_plays_on_from_any_position(client, game):
+    line = client.post("api/agents/heuristic", json=record(game)).json()["actions"]
+    assert line == evaluate("heuristic", game, [20_000]).records[0].moves
+    for agent in client.get("server.json").json()["agents"] if game == "dragon" else ["random"]:
+        rest = client.post(f"api/agents/{agent}", json=record(game, moves=line[:2])).json()["actions"]
+        assert rest
+        replay(game, numbered_layout(game, 20_000), line[:2] + rest)
+
+
+def test_the_solver_answers_within_its_cap(client, monkeypatch):
+    monkeypatch.setattr(app, "SOLVER_SECONDS", 0.2)
+    for name, label in (("dragon", True), ("dragon", False), ("klondike3", None)):
+        client.post("api/solve", json=record(name, verdicts(name).index(label)))  # it may have to compile
+        assert (
+            client.post("api/solve", json=record(name, verdicts(name).index(label))).json()["winnable"]
+            is label
+        )
+
+
+def test_the_server_answers_while_it_searches_and_turns_away_a_crowd(client, monkeypatch):
+    searching, finish = threading.Semaphore(0), threading.Event()
+
+    def slow_solve(game, seconds):
+        searching.release()
+        finish.wait(60)
+        return Solution(None, [], 0)
+
+    monkeypatch.setattr(app, "solve", slow_solve)
+    with ThreadPoolExecutor() as pool:
+        asked = [pool.submit(client.post, "api/solve", json=record()) for _ in range(app.MAX_SEARCHES)]
+        assert all(searching.acquire(timeout=60) for _ in asked)
+        codes = client.get("").status_code, client.post("api/solve", json=record()).status_code
+        finish.set()
+    assert codes == (200, 503)
+    assert {one.result().status_code for one in asked} == {200}
+
+
+JSON = {"content-type": "application/json"}
+
+
+@pytest.mark.parametrize(
+    ("path", "request_", "status", "cause"),
+    [
+        ("api/solve", {"json": record(moves=[416, 416])}, 422, "move 2"),
+        ("api/solve", {"json": record(moves=[417])}, 422, "moves.0"),
+        ("api/solve", {"json": record("spider")}, 422, "unknown game"),
+        ("api/explain", {"json": record(deal=2**64)}, 422, "deal number"),
+        ("api/explain", {"json": record() | {"deal": None, "layout": {"piles": 3}}}, 422, "must be a list"),
+        ("api/solve", {"content": "{", "headers": JSON}, 422, "JSON"),
+        ("api/solve", {"content": "[" * 60_000, "headers": JSON}, 400, "parsing"),
+        ("api/solve", {"content": " " * 70_000, "headers": JSON}, 413, "at most"),
+        ("api/solve", {"content": iter([b"{}"]), "headers": JSON}, 411, "length"),
+        ("api/solve", {"content": json.dumps(record())}, 415, "application/json"),
+        ("api/solve", {"json": record(), "headers": {"host": "other.invalid"}}, 400, "host"),
+        ("api/agents/json:loads", {"json": record()}, 404, "the agents are"),
+        ("api/agents/tests", {"json": record()}, 404, "the agents are"),
+        ("api/agents/ppo", {"json": record("chinese")}, 422, "no weights"),
+    ],
+)
+def test_a_bad_request_is_refused_with_its_cause(client, path, request_, status, cause):
+    response = client.post(path, **request_)
+    assert response.status_code == status
+    assert cause in response.text
+
+
+def test_a_busy_port_is_named(capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert main(["play", "--port", str(port), "--no-browser"]) == 2
+    assert f"port {port} is in use" in capsys.readouterr().err
