@@ -1,15 +1,18 @@
-"""Wrappers for the single environment."""
+"""Wrappers for curricula, and for trainers that want the mask in the observation."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv, VectorWrapper
 
-from dragon_env.engine.cards import whole_number
-from dragon_env.envs.keywords import deal_option
+from dragon_env.engine.cards import N_ACTIONS, whole_number
+from dragon_env.envs.keywords import check_choice, deal_option
 from dragon_env.envs.single import SolitaireEnv
 from dragon_env.search.solver import solve
 
-__all__ = ["WinnableDeals"]
+__all__ = ["WinnableDeals", "mask_in_observation"]
 
 _MOST_SKIPPED = 10_000
 
@@ -33,3 +36,83 @@ class WinnableDeals(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
                 return outputs
             seed = None
         raise ValueError(f"{self.nodes} nodes won none of {_MOST_SKIPPED:,} deals: give the solver more")
+
+
+class _Packing(NamedTuple):
+    """A library's keys and types."""
+
+    observation_key: str
+    mask_key: str
+    observation_type: Any
+    mask_type: Any
+
+    def space(self, box: Any) -> spaces.Dict:
+        observations = spaces.Box(box.low, box.high, dtype=self.observation_type)
+        masks = spaces.Box(0, 1, (N_ACTIONS,), self.mask_type)
+        return spaces.Dict({self.observation_key: observations, self.mask_key: masks})
+
+    def pack(self, observation: np.ndarray, mask: np.ndarray) -> dict[str, np.ndarray]:
+        return {
+            self.observation_key: observation.astype(self.observation_type, copy=False),
+            self.mask_key: mask.astype(self.mask_type),
+        }
+
+
+_PACKINGS = {
+    "rllib": _Packing("observations", "action_mask", np.float32, np.float32),
+    "tianshou": _Packing("obs", "mask", np.uint8, np.bool_),
+    "torchrl": _Packing("observation", "action_mask", np.float32, np.bool_),
+}
+
+
+class _MaskInObservation(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    def __init__(self, env: gym.Env[Any, Any], library: str) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, library=library)
+        super().__init__(env)
+        self._packing = _PACKINGS[library]
+        self.observation_space = self._packing.space(env.observation_space)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self._packing.pack(observation, info["action_mask"]), info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return (self._packing.pack(observation, info["action_mask"]), reward, terminated, truncated, info)
+
+
+class _MasksInObservations(VectorWrapper):
+    def __init__(self, env: VectorEnv, library: str) -> None:
+        super().__init__(env)
+        self._packing = _PACKINGS[library]
+        self._masks: Any = None
+        self.autoreset_mode = env.metadata["autoreset_mode"]
+        self.single_observation_space = self._packing.space(env.single_observation_space)
+        self.observation_space = gym.vector.utils.batch_space(self.single_observation_space, env.num_envs)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observations, infos = self.env.reset(seed=seed, options=options)
+        # After a partial reset, the infos hold only the masks of the games that were reset.
+        kept = ~infos["_action_mask"][:, None]
+        self._masks = (
+            np.where(kept, self._masks, infos["action_mask"]) if kept.any() else infos["action_mask"]
+        )
+        return self._packing.pack(observations, self._masks), infos
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observations, rewards, terminated, truncated, infos = self.env.step(actions)
+        for row in np.flatnonzero(infos.get("_final_obs", ())):
+            infos["final_obs"][row] = self._packing.pack(
+                infos["final_obs"][row], infos["final_info"]["action_mask"][row]
+            )
+        self._masks = infos["action_mask"]
+        return (self._packing.pack(observations, self._masks), rewards, terminated, truncated, infos)
+
+
+def mask_in_observation(env: Any, library: str) -> Any:
+    """Put a single or vector environment's mask into a `Dict` observation.
+
+    `library` is "rllib", "tianshou" or "torchrl", and sets the keys and types.
+    """
+    check_choice("library", library, tuple(_PACKINGS))
+    return (_MasksInObservations if isinstance(env, VectorEnv) else _MaskInObservation)(env, library)

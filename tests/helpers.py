@@ -1,8 +1,11 @@
+import importlib.util
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from dragon_env import Game
 from plain import DECK
@@ -48,3 +51,13 @@ def run_python(*args, **options):
     done = subprocess.run([sys.executable, *map(str, args)], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def needs(present, reason):
+    """Skip a test for something optional, but fail where DRAGON_TEST_ALL says that all is installed."""
+    if not present:
+        (pytest.fail if os.environ.get("DRAGON_TEST_ALL") else pytest.skip)(reason)
+
+
+def needs_module(name):
+    needs(importlib.util.find_spec(name), f"the {name} extra is not installed")

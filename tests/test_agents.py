@@ -9,7 +9,7 @@ from dragon_env import GAMES, VALIDATION_DEALS, Game, evaluate, load_agent, samp
 from helpers import position, shuffle_unseen
 from plain import DECK, STOCK_ACTION, action, numbered_layout, replay
 
-FAIR_AGENTS = ["random", "heuristic", "planner"]
+FAIR_AGENTS = ["random", "heuristic", "planner", "ppo", "best"]
 
 
 @pytest.mark.parametrize("name", ["dragon", "klondike1", "klondike3"])

@@ -15,7 +15,7 @@ from dragon_env.engine.observe import COMPACT_SIZE, PLANES_SIZE
 from dragon_env.envs.keywords import CHOICES
 from helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text(name):

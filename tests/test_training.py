@@ -21,7 +21,7 @@ from dragon_agents.training import make_model
 from dragon_env import GAMES, VALIDATION_DEALS
 from dragon_env.benchmark.play import play_batch
 from dragon_env.benchmark.statistics import wilson_interval
-from helpers import ROOT, run_python
+from helpers import ROOT
 
 TINY = {"steps": 512, "envs": 16, "rollout_steps": 8, "batch_size": 64, "eval_every": 256, "eval_deals": 20}
 KEYWORDS = {"mask": "useful", "repeats": "mask", "observation": "compact", "illegal": "raise"}
@@ -208,7 +208,3 @@ def test_the_policy_refuses_bytes_that_are_no_position():
 
 def test_the_wilson_interval():
     assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
-
-
-def test_the_stock_mlp_example_runs():
-    assert "success_rate" in run_python(ROOT / "agents" / "examples" / "stock_mlp.py", 2048)

@@ -8,7 +8,7 @@ import torch
 from dragon_agents.policy import CardPolicy
 from dragon_env.search.planner import Planner
 
-_UNLIKELY = 5.0  # nats below the likeliest step
+_UNLIKELY = 10.0  # nats below the likeliest step
 
 
 class GuidedPlanner(Planner):

@@ -1,6 +1,7 @@
 """Evaluating an agent: one attempt at each deal."""
 
 import operator
+import os
 import time
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,21 +29,33 @@ _BATCH_SIZE = 250
 _loaded: dict[uuid.UUID, Any] = {}
 
 
-class _Player:
+class Player:
     """Plays shards. An agent with a name travels as that, and each worker loads it once."""
 
     def __init__(self, source: Any, agent: Any, game: str, keywords: Keywords, seed: int) -> None:
-        self.source, self.agent, self.game, self.keywords, self.seed = source, agent, game, keywords, seed
-        self.token = uuid.uuid4()
+        self.agent, self.game, self.keywords, self.seed = agent, game, keywords, seed
+        self.settings: dict[str, Any] = {
+            "game": game,
+            "agent": agent_name(source),
+            "keywords": asdict(keywords),
+            "seed": seed,
+        }
+        # A path means nothing on another machine, so that agent travels whole.
+        self._name = source if isinstance(source, str) and not os.path.exists(source) else None
+        self._token = uuid.uuid4()
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | ({"agent": None} if isinstance(self.source, str | Path) else {})
+        return self.__dict__ | ({"agent": None} if self._name else {})
+
+    def job(self, deals: Sequence[Deal]) -> Job:
+        size = whole_number(getattr(self.agent, "batch_size", _BATCH_SIZE), "an agent's batch_size", 1)
+        return Job(self, deals, size, self.settings, repeatable=operator.itemgetter("actions"))
 
     def __call__(self, deals: Sequence[Deal]) -> list[dict[str, Any]]:
-        if self.agent is None and self.token not in _loaded:
+        if self.agent is None and self._token not in _loaded:
             _loaded.clear()
-            _loaded[self.token] = prepare(self.source, self.game)[0]
-        agent = _loaded[self.token] if self.agent is None else self.agent
+            _loaded[self._token] = prepare(self._name, self.game)[0]
+        agent = _loaded[self._token] if self.agent is None else self.agent
         numbers = [deal.deal for deal in deals]
         options = (
             {"layouts": [deal.start().layout for deal in deals]} if None in numbers else {"deals": numbers}
@@ -50,15 +63,7 @@ class _Player:
         start = time.perf_counter()
         attempts = play_batch(agent, GAMES[self.game], self.keywords, options, self.seed)
         seconds = (time.perf_counter() - start) / len(deals)
-        return [
-            {
-                "moves": with_autoplay(deal.start(), actions) if self.keywords.autoplay else actions,
-                "won": won,
-                "illegal": illegal,
-                "seconds": seconds,
-            }
-            for deal, (won, actions, illegal) in zip(deals, attempts, strict=True)
-        ]
+        return [attempt._asdict() | {"seconds": seconds} for attempt in attempts]
 
 
 def _as_deals(game: str, deals: Any) -> list[Deal]:
@@ -89,6 +94,7 @@ def evaluate(
     keywords: Mapping[str, Any] | None = None,
     seed: int = 0,
     workers: int | None = None,
+    ray: str | None = None,
     out: str | Path | None = None,
     progress: bool = True,
 ) -> Result:
@@ -96,26 +102,22 @@ def evaluate(
 
     `deals` is a number of test deals, from the first on, or a list of deal numbers or layouts. `keywords`
     override the agent's own. With `out`, the result is written there, and an interrupted run resumes.
+    `ray` is the address of a Ray cluster to play on; with "", Ray finds or starts one.
     """
-    game, seed, where = find_rules(game).name, check_seed(seed), Workers(workers)
+    game, seed, where = find_rules(game).name, check_seed(seed), Workers(workers, ray)
     chosen = _as_deals(game, deals)
     ready, in_force = prepare(agent, game, keywords)
-    size = whole_number(getattr(ready, "batch_size", _BATCH_SIZE), "an agent's batch_size", 1)
-    settings: dict[str, Any] = {
-        "game": game,
-        "agent": agent_name(agent),
-        "keywords": asdict(in_force),
-        "seed": seed,
-    }
-    player = _Player(agent, ready, game, in_force, seed)
-    job = Job(player, chosen, size, settings, repeatable=operator.itemgetter("moves"))
+    player = Player(agent, ready, game, in_force, seed)
     records, illegal, seconds = [], 0, 0.0
-    with running(job, where, None if out is None else Path(out), progress) as outcomes:
+    with running(player.job(chosen), where, None if out is None else Path(out), progress) as outcomes:
         for deal, outcome in zip(chosen, outcomes, strict=True):
-            records.append(Record(**dict(deal), moves=outcome["moves"], won=outcome["won"]))
+            moves = (
+                with_autoplay(deal.start(), outcome["actions"]) if in_force.autoplay else outcome["actions"]
+            )
+            records.append(Record(**dict(deal), moves=moves, won=outcome["won"]))
             illegal, seconds = illegal + outcome["illegal"], seconds + outcome["seconds"]
         result = Result(
-            **settings | tally(game, records),
+            **player.settings | tally(game, records),
             track="reveal" if in_force.reveal else "fair",
             illegal_actions=illegal,
             seconds_per_game=seconds / len(records),

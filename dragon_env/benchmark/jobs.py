@@ -1,6 +1,7 @@
 """Long jobs over many deals: cut into fixed shards, with progress, and a journal to resume from."""
 
 import contextlib
+import functools
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -32,16 +33,19 @@ class Job:
     def shards(self) -> list[Sequence[Any]]:
         return [self.items[at : at + self.shard_size] for at in range(0, len(self.items), self.shard_size)]
 
+    @functools.cached_property
     def header(self) -> bytes:
-        digest = hashlib.sha256(repr((self.settings, self.shard_size, self.items)).encode()).hexdigest()
-        return json.dumps(_JOURNAL | {"job": digest}).encode() + b"\n"
+        digest = hashlib.sha256()
+        for part in (self.settings, self.shard_size, *self.items):
+            digest.update(json.dumps(part, default=dict, sort_keys=True).encode() + b"\n")
+        return json.dumps(_JOURNAL | {"job": digest.hexdigest()}).encode() + b"\n"
 
 
 def _finished_shards(job: Job, path: Path) -> Iterator[list[Any]]:
     """What a journal holds. A last line that a crash tore is cut off."""
     advice = "remove it, or name another file"
     with path.open("r+b") as file:
-        if file.readline() != job.header():
+        if file.readline() != job.header:
             raise ValueError(f"{path} is from a run with other settings or deals: {advice}")
         first = True
         while line := file.readline():
@@ -60,7 +64,7 @@ def _finished_shards(job: Job, path: Path) -> Iterator[list[Any]]:
 
 def _journalled(job: Job, workers: Workers, path: Path) -> Iterator[list[Any]]:
     if not path.exists():
-        write_atomically(path, job.header())
+        write_atomically(path, job.header)
     done = 0
     for results in _finished_shards(job, path):
         done += 1
@@ -96,5 +100,5 @@ def running(job: Job, workers: Workers, out: Path | None, progress: bool) -> Ite
             journal.unlink()
     finally:
         lock.unlink(missing_ok=True)
-        if journal.exists() and journal.read_bytes() == job.header():  # nothing to resume from
+        if journal.exists() and journal.read_bytes() == job.header:  # nothing to resume from
             journal.unlink()

@@ -1,4 +1,4 @@
-"""Running the shards of a job in order, here or in worker processes."""
+"""Running the shards of a job in order, here, in worker processes, or on Ray."""
 
 import os
 import pickle
@@ -54,6 +54,9 @@ class _Processes:
             failed.set_exception(error)
             return failed
 
+    def result(self, future: Future[Any]) -> Any:
+        return future.result()
+
     def close(self) -> None:
         self.executor.shutdown(kill_workers=True)
 
@@ -74,7 +77,7 @@ def _in_order(pool: Any, shards: Sequence[Any]) -> Iterator[Any]:
                     flying = deque((shard, pool.submit(shard) if _is_lost(f) else f) for shard, f in flying)
             if _is_lost(flying[0][1]):
                 raise ChildProcessError(f"a worker died {_TRIES} times: {flying[0][1].exception()}")
-            yield flying.popleft()[1].result()
+            yield pool.result(flying.popleft()[1])
     except pickle.PicklingError as error:
         raise ValueError("the agent cannot be copied to other processes: use one worker") from error
     finally:
@@ -86,13 +89,24 @@ class Workers:
     """Where shards run. With no `count`, a job starts here, and takes every core once it proves long."""
 
     count: int | None = None
+    ray: str | None = None
+    """A cluster's address, or "" for Ray's own choice."""
 
     def __post_init__(self) -> None:
+        if self.ray is not None and (self.count is not None or not isinstance(self.ray, str)):
+            raise ValueError(
+                "ray must be an address, and goes without workers: the cluster sets their number"
+            )
         if self.count is not None:
             whole_number(self.count, "workers", 1, MAX_WORKERS)
 
     def map(self, work: Work, shards: Sequence[Any]) -> Iterator[Any]:
         """The result of each shard, in order."""
+        if self.ray is not None:
+            from dragon_env.benchmark.ray_pool import RayPool
+
+            yield from _in_order(RayPool(work, self.ray), shards)
+            return
         size = min(self.count or loky.cpu_count(), len(shards))
         done, seconds = 0, 0.0
         while done < len(shards) and (size == 1 or self.count is None):

@@ -39,7 +39,14 @@ def _eval(args: argparse.Namespace) -> None:
     keywords = {"reveal": True} if args.reveal else None
     with contextlib.redirect_stdout(sys.stderr):  # what an agent prints is no part of the result
         result = evaluate(
-            args.agent, game, deals, keywords=keywords, seed=args.seed, workers=args.workers, out=args.out
+            args.agent,
+            game,
+            deals,
+            keywords=keywords,
+            seed=args.seed,
+            workers=args.workers,
+            ray=args.ray,
+            out=args.out,
         )
     print(result.summary().model_dump_json() if args.json else result)
 

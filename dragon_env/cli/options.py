@@ -41,11 +41,15 @@ def add_budget(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=float, metavar="S", help="limit each search by the clock")
 
 
-def add_job(parser: argparse.ArgumentParser, out: str, required: bool = False) -> None:
-    parser.set_defaults(resumes=True)
+def add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--workers", type=int, metavar="N", help="processes (default: every core on a long run)"
     )
+
+
+def add_job(parser: argparse.ArgumentParser, out: str, required: bool = False) -> None:
+    add_workers(parser)
+    parser.add_argument("--ray", nargs="?", const="", metavar="ADDRESS", help="run on a Ray cluster")
     parser.add_argument(
         "--out", type=Path, metavar="FILE", required=required, help=f"write {out}; an interrupted run resumes"
     )

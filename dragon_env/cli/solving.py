@@ -75,7 +75,7 @@ def _solve(args: argparse.Namespace) -> None:
     deals, budget = _chosen_deals(args), (args.nodes, args.seconds)
     job = Job(functools.partial(_solve_all, *budget), deals, 1 if len(deals) < 1000 else 10, budget)
     lines = []
-    with running(job, Workers(args.workers), args.out, progress=len(deals) > 1) as answers:
+    with running(job, Workers(args.workers, args.ray), args.out, progress=len(deals) > 1) as answers:
         for deal, answer in zip(deals, answers, strict=True):
             if args.out:
                 lines.append(json.dumps(answer) + "\n")
@@ -88,7 +88,7 @@ def _solve(args: argparse.Namespace) -> None:
 def _label(args: argparse.Namespace) -> None:
     """Remake the shipped verdicts of a game's test deals."""
     nodes = solver.check_budget(args.nodes, None)[0]
-    letters = label(args.game, args.out, Workers(args.workers), _test_deals(args.deals), nodes)
+    letters = label(args.game, args.out, Workers(args.workers, args.ray), _test_deals(args.deals), nodes)
     print(f"Winnable: {rate_in_words(letters.count('W'), len(letters))}. Undecided: {letters.count('?')}.")
 
 

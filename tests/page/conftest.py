@@ -1,4 +1,4 @@
-"""A real browser for the page's tests. Without Chromium they are skipped, unless DRAGON_TEST_ALL is set."""
+"""A real browser for the page's tests."""
 
 import os
 import shutil
@@ -6,16 +6,14 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from helpers import needs
 from player import Player
 
 
 @pytest.fixture(scope="module")
 def browser():
     path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    if not path:
-        (pytest.fail if os.environ.get("DRAGON_TEST_ALL") else pytest.skip)(
-            "no Chromium on PATH or in $CHROMIUM"
-        )
+    needs(path, "the page's tests need Chromium, on PATH or in $CHROMIUM")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
 

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from dragon_env import Game, evaluate, solve, verdicts
 from dragon_env.benchmark.results import load_played
 from dragon_env.web.app import STATIC
+from helpers import DATA
 from plain import numbered_layout
 
 DEAL = 20_001
@@ -236,6 +237,13 @@ def test_damaged_storage_is_set_aside(visit, text):
     player.expect_moves(1)
     assert player.page.evaluate("localStorage['dragon-solitaire-unread']") == text
     assert ('"played":5' in player.page.evaluate("localStorage['dragon-solitaire']")) == ("played" in text)
+
+
+def test_a_version_1_save_opens_whole(visit):
+    text = (DATA / "formats" / "page-1.json").read_text()
+    player = visit(before=lambda page: page.add_init_script(f"localStorage['dragon-solitaire'] = {text!r}"))
+    player.expect_moves(1)
+    assert json.loads(player.page.evaluate("localStorage['dragon-solitaire']")) == json.loads(text)
 
 
 def test_without_storage(visit):

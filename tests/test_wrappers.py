@@ -1,0 +1,48 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+
+from dragon_env.wrappers import mask_in_observation
+from helpers import pick_each
+
+ID, KEYWORDS = "DragonSolitaire-v0", {"mask": "useful", "repeats": "mask"}
+
+
+@pytest.mark.parametrize(
+    ("library", "observation_key", "mask_key"),
+    [
+        ("rllib", "observations", "action_mask"),
+        ("tianshou", "obs", "mask"),
+        ("torchrl", "observation", "action_mask"),
+    ],
+)
+def test_each_library_gets_its_keys(library, observation_key, mask_key):
+    plain, env = gym.make(ID), gym.make(mask_in_observation(gym.make(ID), library).spec)
+    for outputs, expected in ((env.reset(seed=0), plain.reset(seed=0)), (env.step(416), plain.step(416))):
+        assert outputs[0] in env.observation_space
+        assert (outputs[0][observation_key] == expected[0]).all()
+        assert (outputs[0][mask_key] == expected[-1]["action_mask"]).all()
+
+
+@pytest.mark.parametrize("mode", gym.vector.AutoresetMode)
+def test_a_wrapped_batch_equals_wrapped_single_environments(mode):
+    rng, ended = np.random.default_rng(0), 0
+    ours = mask_in_observation(gym.make_vec(ID, 4, autoreset_mode=mode, **KEYWORDS), "torchrl")
+    makers = [lambda: mask_in_observation(gym.make(ID, **KEYWORDS), "torchrl")] * 4
+    theirs = gym.vector.SyncVectorEnv(makers, autoreset_mode=mode)
+    outputs = [envs.reset(seed=0) for envs in (ours, theirs)]
+    for _ in range(80):
+        assert data_equivalence(dict(outputs[0][0]), dict(outputs[1][0]))
+        assert data_equivalence(*(list(output[-1].get("final_obs", [])) for output in outputs))
+        actions = pick_each(rng, outputs[0][0]["action_mask"])
+        outputs = [envs.step(actions) for envs in (ours, theirs)]
+        ended += (over := outputs[0][2]).sum()
+        if over.any() and mode is gym.vector.AutoresetMode.DISABLED:
+            outputs = [envs.reset(options={"reset_mask": over.copy()}) for envs in (ours, theirs)]
+    assert ended >= 4
+
+
+def test_an_unknown_library_is_named():
+    with pytest.raises(ValueError, match="library must be 'rllib' or"):
+        mask_in_observation(gym.make(ID), "sb3")
