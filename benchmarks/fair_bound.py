@@ -98,11 +98,11 @@ def hidden_queue(game: Game) -> np.ndarray:
     return np.array([card for pile, down in piles for card in pile[:down]], np.int64)
 
 
-def judge(game: Game, stack: np.ndarray) -> int:
-    for quick, rows in ((False, 1 << 12), (True, 1 << 17), (False, 1 << 20)):
+def judge(game: Game, queue: np.ndarray, stack: np.ndarray, most_rows: int = 1 << 20) -> int:
+    for quick, rows in ((False, 1 << 12), (True, most_rows >> 3), (False, most_rows)):
         stack[2] = game._position[0]
         scratch = np.empty(N_DESTINATIONS, np.int64), np.empty(STOCK_ACTION + 1, np.int64)
-        if (verdict := _search(stack, hidden_queue(game), quick, new_table(rows), *scratch)) != UNDECIDED:
+        if (verdict := _search(stack, queue, quick, new_table(rows), *scratch)) != UNDECIDED:
             break
     return verdict
 
@@ -111,7 +111,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--deals", type=int, default=len(VALIDATION_DEALS))
     deals, stack = VALIDATION_DEALS[: parser.parse_args().deals], np.empty(100_000, POSITION)
-    found = Counter(judge(Game("dragon", deal), stack) for deal in tqdm(deals))
+    games = (Game("dragon", deal) for deal in tqdm(deals))
+    found = Counter(judge(game, hidden_queue(game), stack) for game in games)
     print(f"At most {rate_in_words(found[WON] + found[UNDECIDED], len(deals))}.")
     print(f"Of those, {found[UNDECIDED]} are undecided, and counted as won.")
 

@@ -1,4 +1,4 @@
-"""Rewrite the tables of docs/benchmark.md from the shipped verdicts and the summaries in results/."""
+"""Rewrite the tables of results from the shipped verdicts and the summaries in results/."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from dragon_env.benchmark.statistics import wilson_interval
 from dragon_env.files import write_atomically
 
 HERE = Path(__file__).parent
-PAGE = HERE.parent / "docs" / "benchmark.md"
+PAGES = HERE.parent / "docs" / "benchmark.md", HERE.parent / "README.md"
 
 
 def summaries() -> list[Summary]:
@@ -41,13 +41,28 @@ def results() -> list[str]:
     ]
 
 
-def fresh_page() -> str:
-    page = PAGE.read_text(encoding="utf-8")
-    for table in (ceilings, results):
+def headlines() -> list[str]:
+    def cell(wins: int, games: int) -> str:
+        return _rate(wins, games).replace(" | ", " (") + f") of {games:,}"
+
+    games, found = ("dragon", "klondike1", "klondike3"), {(one.agent, one.game): one for one in summaries()}
+    rows = {
+        f"`{agent}`": [cell(found[agent, game].wins, found[agent, game].games) for game in games]
+        for agent in ("heuristic", "ppo", "best")
+    }
+    rows["all cards known"] = [cell(verdicts(game).count(True), len(verdicts(game))) for game in games]
+    head = ["| player | `" + "` | `".join(games) + "` |", "|---|---|---|---|"]
+    return head + [f"| {' | '.join([name, *cells])} |" for name, cells in rows.items()]
+
+
+def fresh_page(path: Path) -> str:
+    page = path.read_text(encoding="utf-8")
+    for table in (ceilings, results, headlines):
         mark = f"<!-- {table.__name__}: written by benchmarks/tables.py -->\n"
         page = re.sub(rf"{re.escape(mark)}(\|.*\n)*", mark + "\n".join(table()) + "\n", page)
     return page
 
 
 if __name__ == "__main__":
-    write_atomically(PAGE, fresh_page())
+    for path in PAGES:
+        write_atomically(path, fresh_page(path))

@@ -2,15 +2,16 @@
 
 import json
 import re
-import runpy
 from dataclasses import asdict
 
 import pytest
 
+import tables
 from dragon_agents import Settings
 from dragon_env import GAMES
 from dragon_env.benchmark.deal_files import read_deals
 from dragon_env.benchmark.results import load_played
+from dragon_env.cli import main
 from dragon_env.engine.observe import COMPACT_SIZE, PLANES_SIZE
 from dragon_env.envs.keywords import CHOICES
 from helpers import ROOT
@@ -73,7 +74,14 @@ def test_the_table_of_settings():
 
 
 def test_the_tables_of_results_are_current():
-    assert runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))["fresh_page"]() == text("benchmark.md")
+    for page in tables.PAGES:
+        assert tables.fresh_page(page) == page.read_text(encoding="utf-8")
+
+
+def test_the_commands_of_the_readme_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    commands = re.findall(r"^dragon ([^#\n]*)", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE)
+    assert [main(command.split()) for command in commands] == [0, 0, 0]
 
 
 def test_the_samples_of_formats_can_be_read(tmp_path):

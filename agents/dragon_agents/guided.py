@@ -8,8 +8,6 @@ import torch
 from dragon_agents.policy import CardPolicy
 from dragon_env.search.planner import Planner
 
-_UNLIKELY = 10.0  # nats below the likeliest step
-
 
 class GuidedPlanner(Planner):
     """Tries only the steps that the policy finds likely, and gives the likelier a head start."""
@@ -19,9 +17,10 @@ class GuidedPlanner(Planner):
     def __init__(self, game: str, policy: CardPolicy) -> None:
         super().__init__(game)
         self.policy = policy
-        # Here, `trust` is the head start for each nat of the policy's preference.
+        # `trust` is the head start for each nat of the policy's preference, and `_unlikely` is in nats too.
+        self._unlikely = 10 if self.rules.draw else 5
         if self.rules.draw:
-            self.effort = replace(self.effort, worlds=256, trust=0.015, tie=0.02)
+            self.effort = replace(self.effort, worlds=256, nodes=150, trust=0.005, tie=0.015)
         else:
             self.effort = replace(self.effort, worlds=512, trust=0.003, tie=0.008)
 
@@ -29,7 +28,6 @@ class GuidedPlanner(Planner):
         with torch.no_grad():
             logits = self.policy.log_probabilities(observations, steps).cpu().numpy()
         gaps = logits - logits.max(axis=1, keepdims=True)
-        worth_trying = (super().head_starts(observations, steps) > -np.inf) & (gaps > -_UNLIKELY) | (
-            gaps == 0
-        )
+        makes_headway = super().head_starts(observations, steps) > -np.inf
+        worth_trying = (gaps == 0) | makes_headway & (gaps > -self._unlikely)
         return np.where(worth_trying, self.effort.trust * gaps, -np.inf)

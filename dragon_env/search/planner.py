@@ -37,6 +37,7 @@ class Effort:
 
 
 _DRAGON = Effort(worlds=256, nodes=200, regrets=0, trust=0.02, tie=0.01)
+_CHINESE = Effort(worlds=64, nodes=200, regrets=0, trust=0.05, tie=0.04)  # it has far more choices
 _KLONDIKE = Effort(worlds=128, nodes=100, regrets=UNLIMITED, trust=0.1, tie=0.04)
 _ALL_KNOWN = Effort(worlds=1, nodes=20_000, regrets=UNLIMITED, trust=0.01, tie=0, patience=3)
 _FIRST_ROUND = 16
@@ -74,9 +75,9 @@ class Planner(Heuristic):
 
     batch_size = 4
 
-    def __init__(self, game: str, effort: Effort | None = None) -> None:
+    def __init__(self, game: str) -> None:
         super().__init__(game)
-        self.effort = effort or (_KLONDIKE if self.rules.draw else _DRAGON)
+        self.effort = _KLONDIKE if self.rules.draw else _DRAGON if self.rules.same_suit else _CHINESE
 
     def head_starts(self, observations: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """What is added to each step's win rate, and minus infinity for those not worth a try."""
