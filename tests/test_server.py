@@ -47,7 +47,6 @@ def test_an_agent_plays_on_from_any_position(client, game):
 def test_the_solver_answers_within_its_cap(client, monkeypatch):
     monkeypatch.setattr(app, "SOLVER_SECONDS", 0.2)
     for name, label in (("dragon", True), ("dragon", False), ("klondike3", None)):
-        client.post("api/solve", json=record(name, verdicts(name).index(label)))  # it may have to compile
         assert (
             client.post("api/solve", json=record(name, verdicts(name).index(label))).json()["winnable"]
             is label

@@ -1,4 +1,5 @@
 from collections import Counter
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -57,6 +58,19 @@ def test_a_budget_that_ends_proves_nothing():
     deal = verdicts("klondike3").index(None)
     assert solve(Game("klondike3", deal), nodes=3000) == solver.Solution(None, [], 3000)
     assert solve(Game("klondike3", deal), seconds=0.01).winnable is None
+
+
+def test_compiling_does_not_count_against_the_seconds(monkeypatch):
+    clock, run = [0.0], solver._run
+
+    def slow_at_first(*arguments):
+        clock[0] = 100.0
+        return run(*arguments)
+
+    monkeypatch.setattr(solver, "_run", slow_at_first)
+    monkeypatch.setattr(solver, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    solver._compile.cache_clear()
+    assert solve(Game("dragon", verdicts("dragon").index(False)), seconds=1).winnable is False
 
 
 def test_a_full_table_proves_nothing(monkeypatch):

@@ -15,8 +15,6 @@ jobs:
     strategy:
       matrix:
         python: ["3.11", "3.13"]
-    env:
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu # torch without CUDA
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

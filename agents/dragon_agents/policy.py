@@ -9,7 +9,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from dragon_agents import graph
+from dragon_agents import features, graph
 from dragon_env.engine.cards import N_ACTIONS
 from dragon_env.engine.observe import COMPACT_SIZE
 from dragon_env.engine.rules import find_rules
@@ -32,13 +32,13 @@ class CardNetwork(nn.Module):
         message = max(width // 4, 1)  # narrow, as reading the neighbours is most of the cost
         self.shared_rows = nn.Parameter(0.5 * torch.randn(graph.SHARED_ROWS, width))
         self.shared_messages = nn.Parameter(0.5 * torch.randn(rounds, graph.SHARED_ROWS, message))
-        self.embed = nn.Linear(graph.CARD_FEATURES, width)
+        self.embed = nn.Linear(features.CARD_FEATURES, width)
         self.write = nn.ModuleList(nn.Linear(width, message, bias=False) for _ in range(rounds))
         self.read = nn.ModuleList(nn.Linear(links * message, width, bias=False) for _ in range(rounds))
-        self.table = nn.Sequential(nn.Linear(width + graph.TABLE_FEATURES, head), nn.ReLU())
+        self.table = nn.Sequential(nn.Linear(width + features.TABLE_FEATURES, head), nn.ReLU())
         self.value = nn.Sequential(nn.Linear(head, head), nn.ReLU(), nn.Linear(head, 1))
         self.move_cards = nn.Linear(graph.MOVE_LINKS * width, head, bias=False)
-        self.move_kind = nn.Linear(graph.MOVE_FEATURES, head)
+        self.move_kind = nn.Linear(features.MOVE_FEATURES, head)
         self.move_table = nn.Linear(head, head, bias=False)
         last = nn.Linear(width, 1, bias=False)
         self.score = nn.Sequential(nn.ReLU(), nn.Linear(head, width), nn.ReLU(), last)

@@ -1,5 +1,6 @@
 """Whether a game can be won with all cards known."""
 
+import functools
 import itertools
 import math
 import time
@@ -140,6 +141,14 @@ def _turns(game: Game) -> Iterator[tuple[_Search, int]]:
             yield _Search(position, depth, patience, 500, salt=4 * turn + patience), min(budget, 10_000)
 
 
+@functools.cache
+def _compile() -> None:
+    """Before the clock starts: the first use would spend all its time on this."""
+    search = _Search(Game("dragon", 0)._position, depth=2, patience=0)
+    search.go_on(1, math.inf)
+    copy_keys(search.table, new_table(_FIRST_TABLE))
+
+
 def solve(game: Game, nodes: int | None = None, seconds: float | None = None) -> Solution:
     """Search from a game's current position, with all cards known. The game is left as it is.
 
@@ -148,6 +157,8 @@ def solve(game: Game, nodes: int | None = None, seconds: float | None = None) ->
     if not isinstance(game, Game):
         raise ValueError(f'solve takes a Game, such as Game("dragon", deal=7), not {type(game).__name__}')
     budget, deadline = check_budget(nodes, seconds)
+    if seconds is not None:
+        _compile()
     deadline += time.monotonic()
     spent = 0
     for search, share in _turns(game):
