@@ -42,8 +42,10 @@ def _watch(args: argparse.Namespace) -> None:
         whole_number(len(record.moves), "the number of moves in a GIF", 0, _MOST_GIF_MOVES)
         write_atomically(args.gif, gif(_pictures(record, args.reveal), args.fps))
         return
-    from dragon_env.render.window import Window
+    from dragon_env.render.window import Window, has_screen
 
+    if not has_screen():
+        raise OSError("there is no screen to open a window on: save the game with --gif FILE")
     window = Window(record.title(), args.fps)
     for picture in _pictures(record, args.reveal):
         window.show(picture)

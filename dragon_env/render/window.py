@@ -11,6 +11,15 @@ with needs_extra("render"):
     import pygame
 
 
+def has_screen() -> bool:
+    """Without one, SDL draws where no one can see, which is of use only to those who ask for that."""
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return False
+    return "SDL_VIDEODRIVER" in os.environ or pygame.display.get_driver() not in ("dummy", "offscreen")
+
+
 class Window:
     """It opens with the first picture. Once the user closes it, `show` does nothing."""
 
