@@ -4,6 +4,7 @@ import argparse
 import json
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -28,8 +29,8 @@ def train_curves() -> None:
     for policy in POLICIES:
         for seed in SEEDS:
             if not (path := CURVES / f"{policy}-seed{seed}.json").exists():
-                rate = {"learning_rate": 1e-3} if policy == "mlp" else {}
-                settings = dragon_agents.Settings(policy=policy, seed=seed, **rate)
+                changes: dict[str, Any] = {"learning_rate": 1e-3, "epochs": 2} if policy == "mlp" else {}
+                settings = dragon_agents.Settings(policy=policy, seed=seed, **changes)
                 with tempfile.TemporaryDirectory() as folder:
                     write_atomically(path, json.dumps(dragon_agents.train(settings, folder)) + "\n")
 
@@ -50,7 +51,7 @@ def curves() -> Figure:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid(alpha=0.3)
-    axes.legend(loc="center right")
+    axes.legend(loc="lower right")
     return figure
 
 

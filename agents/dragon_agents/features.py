@@ -1,4 +1,7 @@
-"""The numbers that describe a card, a move and the table. Stored weights depend on their order."""
+"""The numbers that describe a card, a move and the table. Stored weights depend on their order.
+
+Each function writes into a row of zeros.
+"""
 
 import numpy as np
 
@@ -78,8 +81,6 @@ def _describe_chains(position: Record, grid: np.ndarray, card: int, out: np.ndar
 def describe_card(position: Record, grid: np.ndarray, reachable: int, card: int, out: np.ndarray) -> None:
     view = position.known
     place, rank = view.place[card], card % 13
-    for feature in range(CARD_FEATURES):
-        out[feature] = 0
     out[0] = rank / 6 - 1
     out[1] = rank == 12
     out[2] = (rank - view.home[card // 13]) / 6
@@ -134,8 +135,6 @@ def describe_table(position: Record, reachable: int, out: np.ndarray) -> None:
 def describe_move(position: Record, action: int, out: np.ndarray) -> None:
     view = position.known
     card, to = action >> 3, action & 7
-    for feature in range(MOVE_FEATURES):
-        out[feature] = 0
     if action == STOCK_ACTION:
         out[0] = 1
         return

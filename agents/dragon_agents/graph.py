@@ -177,11 +177,11 @@ def build_graph(rules: Rules, observations: np.ndarray, masks: np.ndarray) -> Gr
     places = observations[:, :N_CARDS]
     n_cards, n_moves = np.count_nonzero((places != UNSEEN) & (places != FOUNDATION)), np.count_nonzero(masks)
     graph = Graph(
-        cards=np.empty((n_cards, features.CARD_FEATURES), np.float32),
+        cards=np.zeros((n_cards, features.CARD_FEATURES), np.float32),
         card_links=np.empty((n_cards, card_links(rules)), np.int64),
         card_owners=np.empty(n_cards, np.int64),
         tables=np.zeros((len(observations), features.TABLE_FEATURES), np.float32),
-        moves=np.empty((n_moves, features.MOVE_FEATURES), np.float32),
+        moves=np.zeros((n_moves, features.MOVE_FEATURES), np.float32),
         move_links=np.empty((n_moves, MOVE_LINKS), np.int64),
         move_owners=np.empty(n_moves, np.int64),
         move_actions=np.empty(n_moves, np.int64),

@@ -51,7 +51,7 @@ class Settings:
     rollout_steps: int = 16
     """Steps of each environment between updates."""
     batch_size: int = 512
-    epochs: int = 2
+    epochs: int = 1
     learning_rate: float = 3e-3
     """At the start; it falls in a straight line to 0."""
     gamma: float = 0.998

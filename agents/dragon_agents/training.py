@@ -46,6 +46,8 @@ def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) ->
     limit = GAMES[settings.game].step_limit
     envs = VecMonitor(env_class(settings.game, settings.envs, limit, **asdict(settings.keywords())))
     policy_class, policy_keywords = policy_recipe(settings)
+    # With so small a network, the optimizer's many little operations would cost a twentieth of the run.
+    policy_keywords["optimizer_kwargs"] = {"eps": 1e-5, "fused": True}
     model = MaskablePPO(
         policy_class,
         envs,
