@@ -19,7 +19,7 @@ from dragon_env.search.steps import next_action
 from dragon_env.search.visited import copy_keys, new_table
 
 DEFAULT_NODES = 5_000_000
-_FIRST_TABLE = 1 << 10
+_FIRST_TABLE = 1 << 11  # it grows fourfold, so the last copy is from a quarter of the largest
 _NODES_BETWEEN_PAUSES = 1 << 16  # to look at the clock, and to let Ctrl-C in
 _DEEPEST = 200_000
 _OUT_OF_MEMORY, _LINE_TAKEN = -1, -2
