@@ -22,7 +22,7 @@ from dragon_env.engine.position import (
 from dragon_env.engine.pruning import reachable_cards
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.table import new_position
-from dragon_env.engine.worlds import GRID_SHAPE, check_observations, restore, unseen_cards
+from dragon_env.engine.worlds import check_observations, restore, restore_space, unseen_cards
 
 # Rows that stand for a neighbour with no row of its own. The cards' rows follow them.
 NOTHING, AN_UNSEEN_CARD, A_CARD_AT_HOME = range(3)
@@ -187,6 +187,6 @@ def build_graph(rules: Rules, observations: np.ndarray, masks: np.ndarray) -> Gr
         move_actions=np.empty(n_moves, np.int64),
         move_columns=np.empty(n_moves, np.int64),
     )
-    scratch = np.empty(N_CARDS, np.int8), np.empty(GRID_SHAPE, np.int8), np.empty(N_CARDS + 1, np.int64)
+    scratch = *restore_space(), np.empty(N_CARDS + 1, np.int64)
     _build(new_position(rules).repeat(2), observations, masks, graph, *scratch)
     return graph

@@ -113,6 +113,13 @@ def talon_size(position: Record) -> int:
 
 
 @compiled
+def talon_has_unseen(position: Record) -> bool:
+    """Cards are turned in order, so the last one tells."""
+    size = talon_size(position)
+    return size > 0 and position.known.place[position.talon[size - 1]] == UNSEEN
+
+
+@compiled
 def reserve_size(position: Record) -> int:
     """Reserve cards still to be dealt. They will land on that many piles, from pile 0 on."""
     return 0 if position.rules.draw else position.known.stock_size

@@ -18,7 +18,7 @@ from dragon_env.engine.moves import (
     waste_after_draw,
     waste_top,
 )
-from dragon_env.engine.position import UNSEEN, reserve_size, talon_size
+from dragon_env.engine.position import reserve_size, talon_has_unseen, talon_size
 
 
 @compiled
@@ -82,8 +82,7 @@ def wanted_cards(position: Record) -> int:
 
 @compiled
 def _drop_idle_draw(position: Record, moves: np.ndarray) -> None:
-    size = talon_size(position)
-    if size == 0 or position.known.place[position.talon[size - 1]] == UNSEEN:
+    if talon_size(position) == 0 or talon_has_unseen(position):
         return
     if not reachable_cards(position) & ~waste_top(position) & wanted_cards(position):
         moves[0] &= ~STOCK_BIT

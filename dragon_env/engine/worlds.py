@@ -12,7 +12,10 @@ from dragon_env.engine.position import FOUNDATION, MAX_STOCK, UNSEEN, cards_home
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.table import new_position
 
-GRID_SHAPE = (N_PILES, N_CARDS)
+
+def restore_space() -> tuple[np.ndarray, np.ndarray]:
+    """The `guesses` and `grid` that `restore` works in."""
+    return np.empty(N_CARDS, np.int8), np.empty((N_PILES, N_CARDS), np.int8)
 
 
 @compiled

@@ -6,7 +6,7 @@ from dragon_env.engine.cards import N_ACTIONS
 from dragon_env.engine.deals import random_below
 from dragon_env.engine.jit import kernel
 from dragon_env.engine.table import new_position
-from dragon_env.engine.worlds import restore, unseen_cards
+from dragon_env.engine.worlds import restore, restore_space, unseen_cards
 from dragon_env.search.priority import priority
 from dragon_env.search.stepping import StepAgent
 
@@ -61,7 +61,7 @@ class Heuristic(StepAgent):
     def priorities(self, observations: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """Each step's priority, and -1 outside the mask."""
         out = np.empty(steps.shape, np.int64)
-        _rate(new_position(self.rules), observations, steps, out, *self._room())
+        _rate(new_position(self.rules), observations, steps, out, *restore_space())
         return out
 
     def choose(self, observations: np.ndarray, steps: np.ndarray, seeds: np.ndarray) -> np.ndarray:

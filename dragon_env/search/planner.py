@@ -10,6 +10,7 @@ from dragon_env.engine.deals import mix
 from dragon_env.engine.jit import kernel
 from dragon_env.engine.position import UNSEEN
 from dragon_env.engine.table import new_position
+from dragon_env.engine.worlds import restore_space
 from dragon_env.search.baselines import Heuristic
 from dragon_env.search.depth_first import UNLIMITED, WON, Stack, begin, new_stack, run
 from dragon_env.search.priority import SETBACK
@@ -82,9 +83,9 @@ class Planner(Heuristic):
     def head_starts(self, observations: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """What is added to each step's win rate, and minus infinity for those not worth a try."""
         priorities = self.priorities(observations, steps)
-        # A step that can be reversed never loses a world, so a planner would put every real choice off.
-        dithers = (priorities <= SETBACK) & (priorities.max(axis=1, keepdims=True) > SETBACK)
         best = priorities.max(axis=1, keepdims=True)
+        # A step that can be reversed never loses a world, so a planner would put every real choice off.
+        dithers = (priorities <= SETBACK) & (best > SETBACK)
         return np.where(steps & ~dithers, self.effort.trust * (priorities - best) / 1000, -np.inf)
 
     def choose(self, observations: np.ndarray, steps: np.ndarray, seeds: np.ndarray) -> np.ndarray:
@@ -99,7 +100,7 @@ class Planner(Heuristic):
         salt = int.from_bytes(digest.digest(), "big")
         limits = effort.nodes, effort.patience, effort.regrets
         table = new_table(1 << (effort.nodes * 5 // 4).bit_length())
-        room = new_stack(self.rules.step_limit), table, *self._room()
+        room = new_stack(self.rules.step_limit), table, *restore_space()
         won = np.empty((len(steps), 0), np.int8)
         while len(steps) > 1:
             tried = won.shape[1]

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import N_CARDS, whole_number
+from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import check_seed, shuffle
 from dragon_env.engine.game import Game
 from dragon_env.engine.jit import Record, compiled, kernel
 from dragon_env.engine.rules import find_rules
 from dragon_env.engine.table import new_position
-from dragon_env.engine.worlds import GRID_SHAPE, check_observations, restore, unseen_cards
+from dragon_env.engine.worlds import check_observations, restore, restore_space, unseen_cards
 
 MAX_WORLDS = 1_000_000
 
@@ -38,6 +38,5 @@ def sample_worlds(game: str, observation: Any, count: int = 1, seed: int = 0) ->
     rules = find_rules(game)
     (checked,) = check_observations(rules, np.asarray(observation)[None])
     positions = new_position(rules).repeat(whole_number(count, "count", 1, MAX_WORLDS))
-    room = np.empty(N_CARDS, np.int8), np.empty(GRID_SHAPE, np.int8)
-    _sample(positions, checked, np.uint64(check_seed(seed)), *room)
+    _sample(positions, checked, np.uint64(check_seed(seed)), *restore_space())
     return [Game._at(rules, positions[row : row + 1].copy()) for row in range(count)]

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import N_ACTIONS, N_CARDS, STOCK_ACTION
+from dragon_env.engine.cards import N_ACTIONS, STOCK_ACTION
 from dragon_env.engine.intrinsics import lowest_bit
 from dragon_env.engine.jit import Record, compiled, kernel
-from dragon_env.engine.moves import N_DESTINATIONS, STOCK_BIT, any_move, has_move
+from dragon_env.engine.moves import N_DESTINATIONS, STOCK_BIT, has_move
 from dragon_env.engine.observe import write_mask
-from dragon_env.engine.position import UNSEEN, talon_size
+from dragon_env.engine.position import talon_has_unseen
 from dragon_env.engine.rules import find_rules
 from dragon_env.engine.table import new_position
-from dragon_env.engine.worlds import GRID_SHAPE, check_observations, restore, unseen_cards
+from dragon_env.engine.worlds import check_observations, restore, restore_space, unseen_cards
 from dragon_env.search.steps import find_steps, forced_step, next_action
 
 NO_STEP = -1
@@ -28,8 +28,7 @@ def _keep_only(steps: np.ndarray, step: int) -> None:
 @compiled
 def offered_steps(position: Record, moves: np.ndarray, steps: np.ndarray) -> None:
     """Fill `steps` with those worth taking whose first action is among `moves`. It reads no unseen card."""
-    size = talon_size(position)
-    if position.rules.draw and size and position.known.place[position.talon[size - 1]] == UNSEEN:
+    if position.rules.draw and talon_has_unseen(position):
         _keep_only(steps, STOCK_ACTION)  # a first look through the stock costs nothing
         steps[0] &= moves[0] & STOCK_BIT
         return
@@ -69,7 +68,6 @@ def _list_steps(
         if pending[row] != NO_STEP and has_move(steps, pending[row]):
             _keep_only(steps, pending[row])
         write_mask(steps, out[row])
-        pending[row] = 0 if any_move(steps) else NO_STEP
 
 
 @kernel
@@ -100,10 +98,6 @@ class StepAgent:
         """One step for each position, from a mask of two or more."""
         raise NotImplementedError
 
-    def _room(self) -> tuple[np.ndarray, np.ndarray]:
-        """Scratch space for `restore`."""
-        return np.empty(N_CARDS, np.int8), np.empty(GRID_SHAPE, np.int8)
-
     def __call__(self, observations: Any, masks: Any, games: np.ndarray | None = None) -> np.ndarray:
         observations = check_observations(self.rules, observations)
         masks = np.array(masks, np.bool_, order="C")
@@ -113,20 +107,17 @@ class StepAgent:
             games = np.arange(len(masks))
             if len(self._seeds) != len(games):
                 self.start(np.zeros(len(games), np.uint64))
-        position, steps, chosen = (
-            new_position(self.rules),
-            np.empty(masks.shape, np.int8),
-            self._pending[games],
-        )
+        position, steps = new_position(self.rules), np.empty(masks.shape, np.int8)
         sets = np.empty((2, N_DESTINATIONS), np.int64)
-        _list_steps(position, observations, masks, chosen, steps, (*self._room(), *sets))
-        stuck = chosen == NO_STEP
+        _list_steps(position, observations, masks, self._pending[games], steps, (*restore_space(), *sets))
+        counts = np.count_nonzero(steps, axis=1)
+        stuck = counts == 0
         chosen = np.where(stuck, NO_STEP, steps.argmax(axis=1))
-        if len(rows := np.flatnonzero(np.count_nonzero(steps, axis=1) > 1)):
+        if len(rows := np.flatnonzero(counts > 1)):
             chosen[rows] = self.choose(
                 observations[rows], steps[rows].view(np.bool_), self._seeds[games[rows]]
             )
         actions = chosen.copy()
-        _first_actions(position, observations, actions, *self._room())
+        _first_actions(position, observations, actions, *restore_space())
         self._pending[games] = np.where(actions == chosen, NO_STEP, chosen)
         return np.where(stuck, masks.argmax(axis=1), actions)  # a lost game is played out to its end
