@@ -319,3 +319,18 @@ def test_an_agent_suggests_steps_and_plays_on_and_the_solver_answers(visit):
     paused = player.saved_hand()["moves"]
     player.page.wait_for_timeout(1000)
     assert player.saved_hand()["moves"] == paused == moves[: len(paused)]
+
+
+def test_an_agent_has_no_move_once_the_hand_has_finished_itself(visit):
+    player, moves = visit(LINK), evaluate("heuristic", "dragon", [DEAL]).records[0].moves
+    player.open_file(
+        json.dumps({"format": "dragon-record", "game": "dragon", "deal": DEAL, "moves": moves[:-3]})
+    )
+    player.page.fill("#slider", str(len(moves) - 3))
+    player.press("Play from here")
+    player.press("Agent")
+    player.press("Step")
+    player.expect_moves(len(moves))
+    player.press("Step")
+    expect(player.status).to_have_text("The hand is won.", timeout=5000)
+    assert after(player.saved_hand()["moves"]).won

@@ -81,7 +81,9 @@ export class Coach {
   /** @param {number} action */
   #play(action) {
     this.table.play(action, undefined, true);
-    this.#line = { at: this.table.hand.now, moves: this.#line.moves.slice(1) };
+    const { now } = this.table.hand;
+    // A hand that has finished itself has overtaken the agent's line.
+    this.#line = { at: now, moves: isWon(now) ? [] : this.#line.moves.slice(1) };
   }
 
   /** Any change to the hand pauses this, so it starts itself again after each of its own moves. @param {boolean} on */
