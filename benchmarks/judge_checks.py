@@ -19,8 +19,8 @@ GAMES = ("dragon", "klondike3", "klondike1")
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "calibration.png"
 
 
-def forecasts(game: str, deals: int) -> tuple[np.ndarray, np.ndarray]:
-    """The win chance at the start of each stretch of the judge's games, and whether that game was won."""
+def forecasts(game: str, deals: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each stretch of the judge's games: the win chance, its game, and whether that was won."""
     judge, rng = Judge.load(game), np.random.default_rng(0)
     states, games, won = training_states(judge.rules, deals, rng), np.arange(deals), np.zeros(deals)
     chances, owners = [], []
@@ -34,7 +34,7 @@ def forecasts(game: str, deals: int) -> tuple[np.ndarray, np.ndarray]:
         states = turns.outcomes(
             found["shortcut"][goes_on], True, most=1, seed=int(rng.integers(1 << 63))
         ).states
-    return np.concatenate(chances), won[np.concatenate(owners)]
+    return np.concatenate(chances), np.concatenate(owners), won[np.concatenate(owners)]
 
 
 def calibration(deals: int) -> None:
@@ -42,13 +42,17 @@ def calibration(deals: int) -> None:
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color="0.6", linestyle=":")
     for game in GAMES:
-        chances, won = forecasts(game, deals)
-        tenths = [
-            rows for tenth in range(10) if (rows := np.minimum(chances * 10, 9).astype(int) == tenth).any()
-        ]
-        said, seen = (np.array([values[rows].mean() for rows in tenths]) for values in (chances, won))
-        axes.plot(said, seen, marker="o", markersize=4, label=game)
-        print(f"{game}: wins less win chance, in points, by tenth: {np.round(100 * (seen - said), 1)}")
+        (chances, games, won), points = forecasts(game, deals), []
+        for tenth in range(10):
+            if (rows := np.minimum(chances * 10, 9).astype(int) == tenth).any():
+                misses = won[rows] - chances[rows]
+                by_game = np.bincount(games[rows], misses - misses.mean())  # a game's forecasts err together
+                points.append(
+                    (chances[rows].mean(), won[rows].mean(), 1.96 * np.linalg.norm(by_game) / rows.sum())
+                )
+        axes.errorbar(*np.array(points).T, marker="o", markersize=3, linewidth=1, label=game)
+        gaps = ", ".join(f"{100 * (seen - said):+.1f} ± {100 * half:.1f}" for said, seen, half in points)
+        print(f"{game}: wins less win chance, in points, by tenth: {gaps}", flush=True)
     axes.set(
         xlabel="win chance", ylabel="games won from there", title=f"The judge's play of {deals:,} deals each"
     )

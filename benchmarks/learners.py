@@ -18,6 +18,7 @@ import safetensors.torch
 import dragon_agents
 import dragon_env
 from dragon_agents import runs, shipped
+from dragon_agents.memory import keep_freed_memory
 from dragon_env.benchmark.baselines import FOLDER, store_baseline
 from dragon_env.toolkit import write_atomically
 
@@ -46,18 +47,14 @@ class Row(NamedTuple):
 
 
 def ppo_settings(game: str, budget: int) -> dict[str, Any]:
-    """A choice in Klondike takes many steps, so a budget holds few, and each is used more."""
-    settings = {"shortcuts": True, "budget": budget, "eval_every": budget // 5, "epochs": 2}
+    """The default settings, but for the few changes that a long run or a stock calls for."""
+    draws = dragon_env.GAMES[game].draw
+    settings: dict[str, Any] = {"budget": budget, "eval_every": budget // (10 if game == "dragon" else 4)}
     if budget > BUDGETS["1m"]:
-        return settings | {
-            "rollout_steps": 32,
-            "batch_size": 1024,
-            "eval_deals": 10_000,
-            "entropy_weight": 0.005,
-        }
-    if dragon_env.GAMES[game].draw:
-        return settings | {"envs": 128, "batch_size": 256, "epochs": 3}
-    return settings
+        longer = {"envs": 512, "entropy_weight": 0.005, "eval_every": budget // 5, "eval_deals": 5000}
+        return settings | longer | {"shortcuts": True}
+    # A choice in Klondike takes many steps, so a budget holds few, and each is used more.
+    return settings | ({"shortcuts": True, "envs": 128, "batch_size": 256, "epochs": 3} if draws else {})
 
 
 def all_rows() -> list[Row]:
@@ -114,6 +111,7 @@ def run_row(row: Row, work: Path, deals: int = len(dragon_env.TEST_DEALS), out: 
     for seed, folder in zip(SEEDS, folders, strict=True):
         if not (folder / "test.json").exists():
             agent = _train(row, seed, folder)
+            agent.batch_size = 5000  # the last games of each batch cost a call of the network for each move
             dragon_env.evaluate(agent, row.game, deals, workers=1, progress=False).save(folder / "test.json")
     results = [dragon_env.load_result(folder / "test.json") for folder in folders]
     store_baseline(row.name, results, folders, out or row.file)
@@ -156,6 +154,7 @@ def main() -> None:
     for pattern in args.rows:
         if not any(fnmatch(row.label, pattern) for row in rows):
             parser.error(f"no row matches {pattern!r}: see --list")
+    keep_freed_memory()
     for row in rows:
         if not any(fnmatch(row.label, pattern) for pattern in args.rows):
             continue

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from dragon_env import GAMES, Game
+from dragon_env import GAMES, Game, solve
 from dragon_env.engine.choices import offered_moves
 from dragon_env.engine.moves import has_move, play
 from dragon_env.engine.position import is_won
@@ -56,6 +56,20 @@ def search(game, useful=False, autoplay=False, rush=False, limit=10_000):
     stack = np.empty(limit, game._position.dtype)
     stack[1] = game._position[0]
     return _search(stack, useful, autoplay, rush)
+
+
+def checked_verdict(game, nodes):
+    """The solver's, once its win has replayed or unpruned search has confirmed its loss; else `TOO_BIG`."""
+    solution = solve(game, nodes)
+    if solution.winnable:
+        played = game.copy()
+        for move in solution.actions:
+            played.play(move)
+        assert played.won
+        return WON
+    verdict = TOO_BIG if solution.winnable is None else search(game)
+    assert verdict != WON, f"\n{game}"
+    return verdict
 
 
 def _part_of_a_deck(name, rng, reveal):

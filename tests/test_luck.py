@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from dragon_env import VALIDATION_DEALS, States, baseline, compare, evaluate, load_result, verify
+from dragon_env import VALIDATION_DEALS, States, baseline, compare, evaluate, load_result, verdicts, verify
 from dragon_env.benchmark.luck import adjust
 from dragon_env.cli import main
 from dragon_env.jobs.workers import Workers
@@ -41,8 +41,8 @@ def test_the_adjusted_rate_is_narrower_and_covers_the_truth():
 
 def test_verify_fails_picked_deals_and_passes_honest_ones(tmp_path, capsys):
     honest = evaluate("heuristic", "dragon", 150, out=tmp_path / "honest.json")
-    won = [record.deal for record in evaluate("heuristic", "dragon", 300).records if record.won]
-    evaluate("heuristic", "dragon", won, out=tmp_path / "picked.json")
+    winnable = np.flatnonzero(verdicts("dragon"))[:300].tolist()
+    evaluate("heuristic", "dragon", winnable, out=tmp_path / "picked.json")
     assert verify(honest, luck=True) == []
     assert main(["verify", str(tmp_path / "picked.json")]) == 0
     assert main(["verify", str(tmp_path / "picked.json"), "--luck"]) == 1

@@ -1,10 +1,14 @@
 """Exact fair play, against a brute force that prunes nothing and tries every arrangement."""
 
+import json
+
 import numpy as np
 import pytest
 
+import penalties
 from dragon_env import VALIDATION_DEALS, Game, Rules, States, evaluate, fair_optimum, verdicts
 from dragon_env.benchmark.optima import optima
+from dragon_env.cli import main
 from dragon_env.judge.luck import luck_of_turns
 from dragon_env.judge.optimum import exact_chances
 from helpers import registered, shuffle_unseen
@@ -147,6 +151,25 @@ def test_the_shipped_optima_lie_above_the_heuristic_and_agree_with_the_solver():
     )
     assert "by perfect fair play" in str(heuristic)
     assert evaluate("heuristic", "dragon-mini", VALIDATION_DEALS[:5]).fair_optimum is None
+
+
+def test_label_remakes_the_shipped_optima(tmp_path, capsys):
+    out = tmp_path / "optima.json"
+    assert main(["label", "--game", "dragon-mini", "--fair", "--deals", "5", "--out", str(out)]) == 0
+    assert json.loads(out.read_bytes())["optima"] == list(optima("dragon-mini")[:5])
+    assert main(["label", "--fair", "--deals", "1", "--out", str(tmp_path / "dragon.json")]) == 2
+    assert "at most 12 unseen cards" in capsys.readouterr().err
+
+
+def test_penalties_by_exact_values_bound_fair_play_exactly_and_others_from_above():
+    with registered(TINY[0]) as name:
+        games = (Game(name, deal) for deal in range(20_000, 21_000))
+        game = next(game for game in games if 0 < fair_optimum(game) < 1)
+        worlds, weights = penalties.all_worlds(States.of([game])), np.random.default_rng(0).random(124)
+        exact = penalties.best_scores(worlds, lambda states: exact_chances(states, 10**7))
+        wrong = penalties.best_scores(worlds, lambda states: np.sin(states.observe() @ weights))
+        assert exact == pytest.approx(np.full(len(worlds), fair_optimum(game)))
+        assert wrong.mean() > fair_optimum(game) + 0.01
 
 
 def test_with_exact_values_perfect_play_shows_no_variance_but_the_deals():

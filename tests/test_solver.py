@@ -9,7 +9,7 @@ from dragon_env import GAMES, Game, explain, solve, verdicts
 from dragon_env.search import solver
 from dragon_env.statistics import wilson_interval
 from dragon_env.wrappers import WinnableDeals
-from exhaustive import LOST, TOO_BIG, WON, search, small_position
+from exhaustive import LOST, WON, checked_verdict, small_position
 from helpers import pick, position
 from plain import STOCK_ACTION, action, numbered_layout, replay
 
@@ -29,16 +29,7 @@ def test_every_winning_line_replays_in_the_plain_engine(game):
 def test_pruned_and_unpruned_search_agree(game):
     rng, agreed = np.random.default_rng(1), Counter()
     for _ in range(1200):
-        small = small_position(game, rng, reveal=bool(rng.integers(2)))
-        solution = solve(small, nodes=50_000)
-        if solution.winnable:
-            for move in solution.actions:
-                small.play(move)
-            assert small.won
-            agreed[WON] += 1
-        elif solution.winnable is False and (full := search(small)) != TOO_BIG:
-            assert full == LOST, f"\n{small}"
-            agreed[LOST] += 1
+        agreed[checked_verdict(small_position(game, rng, reveal=bool(rng.integers(2))), 50_000)] += 1
     assert min(agreed[WON], agreed[LOST]) >= 8
 
 

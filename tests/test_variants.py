@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 
 from dragon_env import GAMES, VALIDATION_DEALS, Game, Rules, States, evaluate, register, solve, verdicts
-from exhaustive import LOST, TOO_BIG, WON, search, small_position
+from exhaustive import LOST, WON, checked_verdict, search, small_position
 from helpers import ROOT, RUSSIAN, YUKON, pick_each, position, registered
 from plain import STOCK_ACTION, action, numbered_layout, replay
 from random_rules import random_rules
@@ -94,18 +94,11 @@ def judge_small_positions(name, count):
     rng, found = np.random.default_rng(0), Counter()
     for _ in range(count):
         small = small_position(name, rng, reveal=bool(rng.integers(2)))
-        solution = solve(small, 20_000)
-        if solution.winnable:
+        found[verdict := checked_verdict(small, 20_000)] += 1
+        if verdict == WON:
             assert LOST not in {search(small, True, False), search(small, True, True)}, f"\n{small}"
             if not small.won:
                 assert set(States.of([small]).children(shortcuts=True).states.solve(20_000)) - {False}
-            for move in solution.actions:
-                small.play(move)
-            assert small.won
-            found[WON] += 1
-        elif solution.winnable is False and (full := search(small)) != TOO_BIG:
-            assert full == LOST, f"\n{small}"
-            found[LOST] += 1
     return found
 
 

@@ -20,6 +20,8 @@ _USES = 2
 _MOST_SAMPLES = 400_000
 _FRESH_SHARE = 0.3  # of all samples so far: older ones are from a much weaker player
 _EARLY_STEPS = 30_000
+# The end of a run plays as the agent will, and leans on outcomes, so that the win chance is the agent's own.
+_LAST_SHARE, _LAST_TRACE = 0.2, 0.8
 _PULL = 0.1  # games are played by a running mean of the weights, as a search seeks out their noise
 
 
@@ -69,22 +71,28 @@ class JudgeLearner:
             losses.append(loss.item())
         return float(np.mean(losses)) if losses else float("nan")
 
+    def _way_of_play(self, run: "Run") -> tuple[int | None, float, float]:
+        """The nodes, trace and hurry of the next games."""
+        settings = self.settings
+        if run.remaining <= _LAST_SHARE:
+            return None, max(settings.trace, _LAST_TRACE), 1.0
+        # An untrained network plays far better if it hurries to the next turn, and trusts outcomes.
+        early = 0 if settings.init else _EARLY_STEPS / (_EARLY_STEPS + run.steps)
+        return settings.nodes, settings.trace + early * (1 - settings.trace), 1 + 2 * early
+
     def learn(self, run: "Run") -> None:
         settings, new_samples = self.settings, 0
         run.environment_steps, steady = None, self.network.arrays()
         shares = np.diff([*range(0, settings.envs, _GAMES_AT_ONCE), settings.envs])
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:
             while run.goes_on():
-                # An untrained network plays far better if it hurries to the next turn, and trusts outcomes.
-                early = 0 if settings.init else _EARLY_STEPS / (_EARLY_STEPS + run.steps)
-                trace, hurry = settings.trace + early * (1 - settings.trace), 1 + 2 * early
                 for name, now in self.network.arrays().items():
                     steady[name] += _PULL * (now - steady[name])
                 judge, seeds = Judge(settings.game, steady), self.rng.integers(1 << 63, size=len(shares))
                 self.optimizer.param_groups[0]["lr"] = settings.learning_rate * run.remaining
                 loss = threads.submit(self._update, new_samples)
                 games = [
-                    threads.submit(judge.self_play, count, seed, settings.nodes, trace, hurry)
+                    threads.submit(judge.self_play, count, seed, *self._way_of_play(run))
                     for count, seed in zip(shares, seeds, strict=True)
                 ]
                 scalars = {"train/loss": loss.result()} if new_samples else {}

@@ -53,7 +53,10 @@ class _NetworkPolicy(MaskableActorCriticPolicy):
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, ...]:  # type: ignore[override]
         log_probs, actions, values = self._score(obs, action_masks)
-        columns = log_probs.argmax(1, keepdim=True) if deterministic else log_probs.exp().multinomial(1)
+        if deterministic:
+            columns = log_probs.argmax(1, keepdim=True)
+        else:  # torch is six times slower for a single draw, and `exp` is slow at the padding
+            columns = log_probs.softmax(1).multinomial(2, replacement=True)[:, :1]
         chosen = actions.gather(1, columns).flatten() % N_ACTIONS  # an empty mask gives action 0
         return chosen, values, log_probs.gather(1, columns).flatten()
 
@@ -63,7 +66,7 @@ class _NetworkPolicy(MaskableActorCriticPolicy):
         log_probs, offered, values = self._score(obs, action_masks)
         taken = offered == actions.view(-1, 1)
         chosen = torch.where(taken.any(1), (log_probs * taken).sum(1), NO_MOVE)
-        return values, chosen, -(log_probs.exp() * log_probs).sum(1)
+        return values, chosen, -(log_probs.softmax(1) * log_probs).sum(1)
 
     def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:
         return self(observation, deterministic, action_masks)[0]

@@ -13,7 +13,7 @@ from dragon_env.formats.results import LuckAdjusted
 from dragon_env.jobs.journal import Job, running
 from dragon_env.jobs.workers import Workers
 from dragon_env.judge.judge import Judge, training_states
-from dragon_env.judge.luck import NODES, luck_of_turns
+from dragon_env.judge.luck import luck_of_turns, quick_values
 from dragon_env.judge.turns import with_stock_seen
 from dragon_env.states import States
 
@@ -31,17 +31,18 @@ def _measure(judge: Judge, records: Sequence[Record]) -> list[tuple[float, float
         if played.legal < len(record.moves) or played.won != record.won:
             raise ValueError(f"a game of {record.title()} does not replay as recorded, so it has no luck")
     # The judge sees the stock at the deal, whether or not the player looked: luck still has expectation 0.
-    seen, value = with_stock_seen(States.of(starts)), functools.partial(judge.values, nodes=NODES)
+    seen, value = with_stock_seen(States.of(starts)), functools.partial(quick_values, judge)
     luck, variance = luck_of_turns(value, seen, [record.moves for record in records])
     return list(zip(luck.tolist(), variance.tolist(), value(seen).tolist(), strict=True))
 
 
 def _value_deals(judge: Judge, seeds: Sequence[int]) -> list[np.ndarray]:
     rngs = (np.random.default_rng(seed) for seed in seeds)
-    return [judge.values(training_states(judge.rules, _OTHER_DEALS, rng), NODES) for rng in rngs]
+    return [quick_values(judge, training_states(judge.rules, _OTHER_DEALS, rng)) for rng in rngs]
 
 
-def _measured(judge: Judge, records: Sequence[Record], workers: Workers, progress: bool) -> np.ndarray:
+def measured(judge: Judge, records: Sequence[Record], workers: Workers, progress: bool) -> np.ndarray:
+    """The three numbers of `_measure` as rows, with a column for each game."""
     with running(
         Job(functools.partial(_measure, judge), records, _SHARD, None), workers, None, progress
     ) as rows:
@@ -50,20 +51,28 @@ def _measured(judge: Judge, records: Sequence[Record], workers: Workers, progres
 
 def game_scores(records: Sequence[Record], workers: Workers, progress: bool, judge: Any = None) -> np.ndarray:
     """Each game's outcome less its luck, up to a constant of its deal, which cancels between two agents."""
-    luck, _, _ = _measured(Judge.load(records[0].game, judge), records, workers, progress)
+    luck, _, _ = measured(Judge.load(records[0].game, judge), records, workers, progress)
     return np.array([record.won for record in records]) - luck
+
+
+def deal_values(judge: Judge, games: int, workers: Workers) -> np.ndarray:
+    """Of enough training deals to stand for the average deal beside so many games."""
+    seeds = [[seed] for seed in range(max(games // _SHARD, 4))]
+    return np.concatenate([part for (part,) in workers.map(functools.partial(_value_deals, judge), seeds)])
 
 
 def adjust(records: Sequence[Record], workers: Workers, progress: bool, judge: Any = None) -> LuckAdjusted:
     """The win rate of a fair agent's games, less their luck."""
+    judge = Judge.load(records[0].game, judge)
+    measures = measured(judge, records, workers, progress)
+    return sum_up(judge, records, measures, deal_values(judge, len(records), workers))
+
+
+def sum_up(judge: Judge, records: Sequence[Record], measures: np.ndarray, others: np.ndarray) -> LuckAdjusted:
+    """`measures` are from `measured`, and `others` from `deal_values`."""
     from scipy.stats import t
 
-    judge, games = Judge.load(records[0].game, judge), len(records)
-    luck, variance, starts = _measured(judge, records, workers, progress)
-    seeds = range(max(games // _SHARD, 4))
-    others = np.concatenate(
-        [part for (part,) in workers.map(functools.partial(_value_deals, judge), [[s] for s in seeds])]
-    )
+    games, (luck, variance, starts) = len(records), measures.copy()
     dealt = np.array([record.position is None for record in records])  # no chance chose a start under way
     luck += dealt * (starts - others.mean())
     variance += dealt * others.var()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dragon_env.benchmark.labels import label
+from dragon_env.benchmark.optima import write_optima
 from dragon_env.cli import options
 from dragon_env.engine.cards import STOCK_ACTION, whole_number
 from dragon_env.engine.deals import TEST_DEALS, check_deal
@@ -93,9 +94,13 @@ def _solve(args: argparse.Namespace) -> None:
 
 
 def _label(args: argparse.Namespace) -> None:
-    """Remake the shipped verdicts of a game's test deals."""
-    nodes = solver.check_budget(args.nodes, None)[0]
-    letters = label(args.game, args.out, Workers(args.workers, args.ray), _test_deals(args.deals), nodes)
+    """Remake the shipped verdicts of a game's test deals, or what perfect fair play wins of each."""
+    workers, deals = Workers(args.workers, args.ray), _test_deals(args.deals)
+    if args.fair:
+        values = write_optima(args.game, args.out, workers, deals)
+        print(f"Perfect fair play can expect {sum(values) / len(values):.1%} of these {len(values):,} deals.")
+        return
+    letters = label(args.game, args.out, workers, deals, solver.check_budget(args.nodes, None)[0])
     print(f"Winnable: {rate_in_words(letters.count('W'), len(letters))}. Undecided: {letters.count('?')}.")
 
 
@@ -115,5 +120,7 @@ def add_commands(commands: Any) -> None:
     parser = options.add_command(commands, "label", _label)
     options.add_game(parser)
     parser.add_argument("--deals", type=int, metavar="N", default=len(TEST_DEALS), help="only the first N")
-    parser.add_argument("--nodes", type=int, metavar="N", help="for each deal (default: 5,000,000)")
+    method = parser.add_mutually_exclusive_group()
+    method.add_argument("--nodes", type=int, metavar="N", help="for each deal (default: 5,000,000)")
+    method.add_argument("--fair", action="store_true", help="in place of verdicts, each deal's fair optimum")
     options.add_job(parser, "the verdicts", required=True)

@@ -6,7 +6,17 @@ Each function writes into blank rows.
 import numpy as np
 
 from dragon_env.engine.card_columns import CARD_COLUMNS
-from dragon_env.engine.cards import ACES, N_PILES, N_RANKS, NO_CARD, TO_FOUNDATION, action_of, holds
+from dragon_env.engine.cards import (
+    ACES,
+    N_PILES,
+    N_RANKS,
+    NO_CARD,
+    TO_FOUNDATION,
+    action_of,
+    holds,
+    rank_of,
+    suit_of,
+)
 from dragon_env.engine.chains import TURNS_A_CARD, what_follows, what_it_awaits
 from dragon_env.engine.intrinsics import count_bits, lowest_bit, record_bytes, unsigned
 from dragon_env.engine.jit import Struct, compiled
@@ -19,6 +29,13 @@ from dragon_env.engine.twins import children
 _MOST_LEAD = 4
 # The flags for how a chain ends or starts lie side by side, in the order of engine/chains.py.
 _FREES, _AWAITS = map(CARD_COLUMNS["derived_cards"].index, ("frees_on", "awaits_on"))
+
+
+@compiled
+def lead_over_other_colour(position: Struct, card: int) -> int:
+    """How far a card's rank is above the lower foundation of the other colour."""
+    home, suit = position.known.home, suit_of(card)
+    return rank_of(card) - min(home[unsigned(suit ^ 1)], home[unsigned(suit ^ 2)])
 
 
 @compiled
@@ -50,9 +67,8 @@ def describe_card(
     out.goes_up, out.goes_up_second = gap == 0, gap == 1
     out.fits_a_card, out.fits_an_empty_pile = holds(twice | once & ~own_pile_takes, card), holds(empty, card)
     if not position.rules.same_suit:
-        lead = rank - min(view.home[unsigned(suit ^ 1)], view.home[unsigned(suit ^ 2)])
         twin_place = view.place[unsigned(N_RANKS * (suit ^ 3) + rank)]
-        out.lead = min(max(lead, 0), _MOST_LEAD)
+        out.lead = min(max(lead_over_other_colour(position, card), 0), _MOST_LEAD)
         out.twin_in_pile, out.twin_unseen = twin_place < N_PILES, twin_place == UNSEEN
 
 
@@ -88,7 +104,7 @@ def describe_chains(
 
 
 @compiled
-def _deepest_helped(position: Struct, card: int, reachable: int, stranded: int) -> int:
+def deepest_helped(position: Struct, card: int, reachable: int, stranded: int) -> int:
     """The most face-down cards under a `stranded` card that gets a place from `card` and `reachable` ones."""
     helped = row = _built_on(position, 1 << card)
     while row & reachable:
@@ -109,7 +125,7 @@ def _write_prospects(position: Struct, reachable: int, covers: int, out: Struct)
     wanted, placeable = wanted_cards(position), reachable & have_a_place
     helpers = deepest = 0
     while placeable:
-        depth = _deepest_helped(position, lowest_bit(placeable), reachable, covers & ~have_a_place)
+        depth = deepest_helped(position, lowest_bit(placeable), reachable, covers & ~have_a_place)
         helpers, deepest = helpers + (depth > 0), max(deepest, depth)
         placeable &= placeable - 1
     out.going_up, out.wanted = count_bits(reachable & going_up), count_bits(reachable & wanted)
@@ -166,6 +182,6 @@ def describe_draws(
         if holds(going_up, card):
             _describe_taking(position, card, TO_FOUNDATION, reachable, covers, spare, row.up)
         if holds(once | empty, card):
-            depth = _deepest_helped(position, card, reachable, stranded)
+            depth = deepest_helped(position, card, reachable, stranded)
             row.helps, row.helps_depth = depth > 0, depth
             _describe_taking(position, card, _pile_for(position, card), reachable, covers, spare, row.built)

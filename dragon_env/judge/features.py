@@ -9,6 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from dragon_env.engine.card_features import lead_over_other_colour
 from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS, N_SUITS, NO_CARD, holds, rank_of, suit_of
 from dragon_env.engine.chains import TURNS_A_CARD, what_follows, what_it_awaits
 from dragon_env.engine.intrinsics import count_bits, lowest_bit
@@ -216,12 +217,11 @@ def _by_kind(sketch: Struct, first: int, second: int) -> tuple[int, int]:
 
 @compiled
 def _relate_in_colours(position: Struct, sketch: Struct, card: int, empty_piles: int) -> None:
-    kind, row, home = sketch.kind, sketch.row, position.known.home
+    kind, row = sketch.kind, sketch.row
     patterns, links = sketch.patterns[row[card]], sketch.links[row[card]]
     parent, other_parent = _by_kind(sketch, _RELATIVES[card, PARENT], _RELATIVES[card, OTHER_PARENT])
     child, other_child = _by_kind(sketch, _RELATIVES[card, CHILD], _RELATIVES[card, OTHER_CHILD])
-    twin, other_suit = _RELATIVES[card, TWIN], suit_of(card) ^ 1
-    lead = max(rank_of(card) - min(home[other_suit], home[3 - other_suit]), 0)
+    twin, lead = _RELATIVES[card, TWIN], max(lead_over_other_colour(position, card), 0)
     patterns[2] = PARENTS + _two(_PAIR, kind[parent], kind[other_parent])
     patterns[3] = CHILDREN + _two(_PAIR, kind[child], kind[other_child])
     patterns[4] = TWIN_AND_LOWER + _two(_PAIR, kind[twin], kind[_RELATIVES[card, LOWER]])

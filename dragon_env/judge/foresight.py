@@ -1,6 +1,6 @@
 """Looking past a turn: its value is the mean, over the cards that may show, of a search from there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,8 +8,9 @@ from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.judge.judge import Judge, seed_of
 from dragon_env.judge.optimum import exact_chances
-from dragon_env.judge.stretch import MOST_NODES, NOTHING
+from dragon_env.judge.stretch import LONGEST_LINE, MOST_NODES, NOTHING
 from dragon_env.judge.turns import count_unseen
+from dragon_env.search.race import Effort, race
 from dragon_env.states import States
 
 
@@ -30,10 +31,17 @@ class Foresight:
     exact_positions: int = 100_000
     outcomes: int = 32
     """A turn with more is sampled, as the reserve's is."""
+    worlds: Effort | None = None
+    """For a race of the turns in sampled worlds, where their values are the head starts."""
+
+
+_FORESIGHT = Foresight(nodes=300, turns=6, inner_nodes=30, window=0.6, exact_cards=4)
+# Playing a world out finds the long chains of a Dragon, which the network cannot follow.
+_DRAGON = replace(_FORESIGHT, worlds=Effort(worlds=512, nodes=200, regrets=0, trust=0.005, tie=0.015))
 
 
 def foresight_for(rules: Rules) -> Foresight:
-    return Foresight(nodes=300, turns=6, inner_nodes=30, window=0.6, exact_cards=4)
+    return _DRAGON if rules.same_suit and not rules.draw else _FORESIGHT
 
 
 def move_values(
@@ -68,4 +76,11 @@ def best_turn(judge: Judge, state: States, foresight: Foresight) -> np.void:
     if close.sum() < 2 or found[0]["shortcut"] == NO_SHORTCUT:
         return found[0]
     # The network's own value still tells a little, and breaks ties.
-    return found[close][np.argmax(turn_values(judge, found[close], foresight) + 0.1 * found["chance"][close])]
+    found = found[close]
+    values = turn_values(judge, found, foresight) + 0.1 * found["chance"]
+    if foresight.worlds is None or count_unseen(state)[0] <= foresight.exact_cards:
+        return found[values.argmax()]
+    values[0] += foresight.worlds.trust
+    lines = np.where(np.arange(LONGEST_LINE) < found["length"][:, None], found["line"], NO_SHORTCUT)
+    (known,), lines = state.observe(), lines[:, : found["length"].max()]
+    return found[race(judge.rules, known, lines, values, foresight.worlds, seed_of(known) >> 1)]

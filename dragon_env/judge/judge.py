@@ -94,12 +94,12 @@ class Judge:
             settle_each(new_stack(LONGEST_LINE), table_for(_SOLVER_NODES * nodes), states._positions, found)
         return found
 
-    def values(self, states: States, nodes: int = NODES) -> np.ndarray:
+    def values(self, states: States, nodes: int = NODES, margin: float = _MARGIN) -> np.ndarray:
         """The win chance of each position, whose stock must have been seen."""
         values = np.empty(len(states))
         for start in range(0, len(states), _ROWS_BETWEEN_PAUSES):
             rows = slice(start, start + _ROWS_BETWEEN_PAUSES)
-            values[rows] = self.search(states[rows], nodes)["chance"][:, 0].clip(0)
+            values[rows] = self.search(states[rows], nodes, margin=margin)["chance"][:, 0].clip(0)
         return values
 
     def win_chance(self, observations: Any) -> np.ndarray:
@@ -116,12 +116,17 @@ class Judge:
         return chances
 
     def self_play(
-        self, games: int, seed: Any, nodes: int = 32, trace: float = 0.5, hurry: float = 1.0
+        self, games: int, seed: Any, nodes: int | None = 32, trace: float = 0.5, hurry: float = 1.0
     ) -> self_play.Experience:
-        """Play training deals in one thread. `hurry` multiplies the liking for short lines."""
+        """Play training deals in one thread. `hurry` multiplies the liking for short lines.
+
+        With `nodes=None`, the budget is that of the agent `judge`, and `hurry` does not vary.
+        """
         rng = np.random.default_rng(seed)
 
         def search(states: States) -> np.ndarray:
+            if nodes is None:
+                return self.search(states, hurry=hurry)
             # Short lines and long ones by turns: the network must see both, to learn which is better.
             return self.search(states, nodes, hurry=rng.exponential(hurry))
 

@@ -9,12 +9,12 @@ from dragon_env.engine.cards import N_CARDS, NO_CARD
 from dragon_env.engine.jit import kernel
 from dragon_env.engine.moves import play
 from dragon_env.engine.position import POSITION
-from dragon_env.judge.judge import seed_of
+from dragon_env.judge.judge import Judge, seed_of
 from dragon_env.judge.turns import shown_card
 from dragon_env.states import States
 
-NODES = 16
-"""For each value. More take more luck out, and cost more time; the expectation is the same."""
+# For each value. A better search takes more luck out, and costs more time; the expectation is the same.
+_NODES, _MARGIN = 64, 0.1
 _MOST_OUTCOMES = 24
 
 
@@ -24,6 +24,11 @@ class Luck(NamedTuple):
     luck: np.ndarray
     variance: np.ndarray
     """That the luck had, before the cards showed."""
+
+
+def quick_values(judge: Judge, states: States) -> np.ndarray:
+    """The values by which the luck of a result is measured."""
+    return judge.values(states, _NODES, _MARGIN)
 
 
 @kernel

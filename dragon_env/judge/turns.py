@@ -5,7 +5,7 @@ import numpy as np
 from dragon_env.engine.cards import N_PILES, NO_CARD, STOCK_ACTION, TO_FOUNDATION, destination, moved_card
 from dragon_env.engine.jit import Struct, compiled, kernel
 from dragon_env.engine.moves import has_move, waste_after_draw
-from dragon_env.engine.position import UNSEEN, reserve_size
+from dragon_env.engine.position import UNSEEN, reserve_size, talon_has_unseen
 from dragon_env.engine.shortcuts import look_through_stock, next_action
 from dragon_env.states import States
 
@@ -63,6 +63,13 @@ def with_stock_seen(states: States) -> States:
     return seen
 
 
+@kernel
+def _find_seen_stocks(positions: np.ndarray, seen: np.ndarray) -> None:
+    for row in range(len(positions)):
+        seen[row] = not (positions[row].rules.draw and talon_has_unseen(positions[row]))
+
+
 def stock_is_seen(states: States) -> np.ndarray:
     """Whether a search of a stretch can start: a look through the stock would show nothing new."""
-    return count_unseen(with_stock_seen(states)) == count_unseen(states)
+    _find_seen_stocks(states._positions, seen := np.empty(len(states), np.bool_))
+    return seen

@@ -3,20 +3,17 @@
 The heuristic agent plays the highest; the solver tries shortcuts in this order.
 """
 
+from dragon_env.engine.card_features import deepest_helped, lead_over_other_colour
 from dragon_env.engine.cards import (
     N_PILES,
     NO_CARD,
-    SPADES,
     STOCK_ACTION,
     TO_FOUNDATION,
     destination,
     holds,
     moved_card,
-    rank_of,
-    suit_of,
 )
 from dragon_env.engine.chains import AWAITS_A_CARD, EMPTIES_A_PILE, TURNS_A_CARD, what_follows
-from dragon_env.engine.intrinsics import lowest_bit
 from dragon_env.engine.jit import Struct, compiled
 from dragon_env.engine.moves import next_home, pile_tops
 from dragon_env.engine.position import FOUNDATION, face_up_cards, fits_on, in_talon, is_king, lies_in_order
@@ -29,29 +26,6 @@ SETBACK = 50
 
 
 @compiled
-def _lead(position: Struct, card: int) -> int:
-    """How far a card's rank is above the lower foundation of the other colour."""
-    other = suit_of(card) ^ 1  # clubs and diamonds, hearts and spades
-    return rank_of(card) - min(position.known.home[other], position.known.home[SPADES - other])
-
-
-@compiled
-def deepest_pile_helped(position: Struct, card: int) -> int:
-    """The most face-down cards under a run that gets a place from this card and other stock cards."""
-    reachable = reachable_cards(position)
-    helped = row = children(1 << card)
-    while row:
-        row = children(row & reachable)
-        helped |= row
-    helped &= run_bases(position) & ~children(pile_tops(position))
-    best = 0
-    while helped:
-        best = max(best, position.known.face_down[position.known.place[lowest_bit(helped)]])
-        helped &= helped - 1
-    return best
-
-
-@compiled
 def _klondike_priority(position: Struct, card: int, to: int) -> int:
     view = position.known
     source = view.place[card]
@@ -60,15 +34,16 @@ def _klondike_priority(position: Struct, card: int, to: int) -> int:
         if down and view.index[card] == down:
             return 800 + 10 * down - (to == TO_FOUNDATION) * 5
         if to == TO_FOUNDATION:
-            return 400 - 10 * _lead(position, card)
+            return 400 - 10 * lead_over_other_colour(position, card)
         waiting = reachable_cards(position)
         for pile in range(N_PILES):
             if view.face_down[pile]:
                 waiting |= position.face_up[pile]
         return 700 if waiting & fits_on(position, NO_CARD) else 100
     if to == TO_FOUNDATION:
-        return 350 - 10 * _lead(position, card) + view.index[card] // 3
-    best = deepest_pile_helped(position, card)
+        return 350 - 10 * lead_over_other_colour(position, card) + view.index[card] // 3
+    stranded = run_bases(position) & ~children(pile_tops(position))
+    best = deepest_helped(position, card, reachable_cards(position), stranded)
     # Playing a late card first leaves the earlier ones where the cycle of draws shows them.
     return (530 + 30 * best if best else 200) + view.index[card]
 
@@ -105,7 +80,7 @@ def _alternating_priority(position: Struct, card: int, to: int) -> int:
     index, down = view.index[card], view.face_down[view.place[card]]
     gain = 200 + 10 * down if index == down else 100 * _frees_something(position, card) + 3 * down - index
     if to == TO_FOUNDATION:
-        return 450 + gain - 30 * _lead(position, card)
+        return 450 + gain - 30 * lead_over_other_colour(position, card)
     return gain + (600 if position.top[to] != NO_CARD else 280 + 20 * is_king(position, card))
 
 
@@ -113,8 +88,10 @@ def _alternating_priority(position: Struct, card: int, to: int) -> int:
 def _talon_priority(position: Struct, card: int, to: int) -> int:
     """For games with a stock but without Klondike's runs."""
     index = position.known.index[card]
+    if to == TO_FOUNDATION and position.rules.same_suit:
+        return 420 + index
     if to == TO_FOUNDATION:
-        return 420 + index if position.rules.same_suit else 350 - 10 * _lead(position, card) + index // 3
+        return 350 - 10 * lead_over_other_colour(position, card) + index // 3
     gives_a_place = fits_on(position, card) & face_up_cards(position) & ~position.settled
     return (500 if gives_a_place else 200) - 100 * (position.top[to] == NO_CARD) + index
 

@@ -1,0 +1,99 @@
+"""A race of lines of shortcuts: each is tried in the same sampled worlds, and those that trail drop out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dragon_env.engine.deals import mix
+from dragon_env.engine.jit import kernel
+from dragon_env.engine.rules import Rules
+from dragon_env.engine.shortcuts import NO_SHORTCUT, take_shortcut
+from dragon_env.search.depth_first import WON, Stack, begin, new_stack, run
+from dragon_env.search.visited import clear_table, table_for
+from dragon_env.states import States
+
+_FIRST_ROUND = 16
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The budget of one decision, and how a world is searched."""
+
+    worlds: int
+    """The most that a line is tried in."""
+    nodes: int
+    """For each try."""
+    regrets: int
+    """Times that a try may take back a card that it has turned. With 0, it gains nothing by peeking."""
+    trust: float
+    """The head start in win rate that the favourite gets. It damps the noise of sampling."""
+    tie: float
+    """A line drops out once it is unlikely to beat the leader's win rate by this much."""
+    patience: int = 0
+    """Shortcuts in a row that a try may take without headway."""
+
+
+@kernel
+def _try_lines(
+    worlds: np.ndarray,
+    lines: np.ndarray,
+    effort: tuple[int, int, int],
+    won: np.ndarray,
+    stack: Stack,
+    table: np.ndarray,
+) -> None:
+    """Fill `won`, which has a row for each line and a column for each world."""
+    nodes, patience, regrets = effort
+    root = stack.frames[0]
+    for column in range(len(worlds)):
+        for row in range(len(lines)):
+            root.position = worlds[column]
+            for at in range(lines.shape[1]):
+                if lines[row, at] != NO_SHORTCUT:
+                    take_shortcut(root.position, lines[row, at])
+            clear_table(table)
+            begin(stack, patience, regrets, 0, 0)
+            won[row, column] = run(stack, table, nodes) == WON
+
+
+@kernel
+def _spread(seed: np.uint64) -> np.uint64:
+    return mix(seed)
+
+
+def race(
+    rules: Rules,
+    observation: np.ndarray,
+    lines: np.ndarray,
+    head_starts: np.ndarray,
+    effort: Effort,
+    salt: int,
+) -> int:
+    """The row of the line whose win rate and head start sum highest. The number of worlds doubles each round.
+
+    Short lines are filled up with `NO_SHORTCUT`. Only a line's last shortcut may show a card.
+    """
+    rows, limits = np.arange(len(lines)), (effort.nodes, effort.patience, effort.regrets)
+    room = new_stack(rules.step_limit), table_for(effort.nodes)
+    won = np.empty((len(rows), 0), np.int8)
+    while len(rows) > 1:
+        tried = won.shape[1]
+        more = np.empty((len(rows), min(max(tried, _FIRST_ROUND), effort.worlds - tried)), np.int8)
+        worlds = States.sample(rules, observation[None], more.shape[1], int(_spread(np.uint64(salt + tried))))
+        _try_lines(worlds._positions, lines[rows].astype(np.int64), limits, more, *room)
+        won = np.hstack([won, more])
+        alive = _survivors(won, head_starts[rows], effort)
+        rows, won = rows[alive], won[alive]
+    return int(rows[0])
+
+
+def _survivors(won: np.ndarray, head_starts: np.ndarray, effort: Effort) -> np.ndarray:
+    """The lines that may yet be better than the leader, and the leader. Each is judged world by world."""
+    worlds = won.shape[1]
+    scores = won.sum(axis=1) + worlds * head_starts
+    leader = scores.argmax()
+    doubt = 2 * np.sqrt(np.count_nonzero(won != won[leader], axis=1) + 1)
+    gain_at_most = scores - scores[leader] + doubt
+    alive = (gain_at_most > effort.tie * worlds) & (worlds < effort.worlds)
+    alive[leader] = True
+    return alive
