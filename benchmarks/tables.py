@@ -1,9 +1,10 @@
 """Rewrite the tables of results from the shipped verdicts and baselines."""
 
 import re
+import statistics
 from pathlib import Path
 
-from dragon_env import baseline, verdicts
+from dragon_env import baseline, report, verdicts
 from dragon_env.benchmark.baselines import baseline_names
 from dragon_env.engine.rules import SHIPPED
 from dragon_env.files import write_atomically
@@ -52,6 +53,22 @@ def results() -> list[str]:
     ]
 
 
+def learners() -> list[str]:
+    rows = ["| game | learner | mean wins | 95% interval | standard deviation | each seed | deals |"]
+    rows.append("|---|---|--:|--:|--:|---|--:|")
+    for game in SHIPPED:
+        for name in baseline_names(game):
+            if len(runs := baseline(game, name)) > 1:
+                (row,) = report({name: runs}, baselines=[]).rows
+                rates = [one.win_rate for one in runs]
+                each = ", ".join(f"{rate:.1%}" for rate in rates)
+                rows.append(
+                    f"| `{game}` | `{name}` | {statistics.mean(rates):.1%} | {row.low:.1%} to {row.high:.1%} "
+                    f"| {100 * row.deviation:.1f} | {each} | {runs[0].games:,} |"
+                )
+    return rows
+
+
 def headlines() -> list[str]:
     def cell(wins: int, games: int) -> str:
         return _rate(wins, games).replace(" | ", " (") + f") of {games:,}"
@@ -70,7 +87,7 @@ def headlines() -> list[str]:
 
 def fresh_page(path: Path) -> str:
     page = path.read_text(encoding="utf-8")
-    for table in (ceilings, results, headlines):
+    for table in (ceilings, results, learners, headlines):
         mark = f"<!-- {table.__name__}: written by benchmarks/tables.py -->\n"
         page = re.sub(rf"{re.escape(mark)}(\|.*\n)*", mark + "\n".join(table()) + "\n", page)
     return page

@@ -6,13 +6,17 @@ import pytest
 import torch
 
 import dragon_agents
+import judge_checks
 from dragon_agents import storage
 from dragon_agents.judge_network import JudgeNetwork
 from dragon_env import VALIDATION_DEALS, Game, States, advise, compare, evaluate, explain, win_chance
 from dragon_env.cli import main
+from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.judge import SHAPES, Judge, inputs, linked_gradients, linked_sums, weights_file
 from dragon_env.judge.advice import review
 from dragon_env.judge.turns import with_stock_seen
+from dragon_env.search.depth_first import UNLIMITED
+from dragon_env.search.race import Effort, race
 from helpers import YUKON, registered, run_python, shuffle_unseen
 from plain import DECK
 
@@ -95,6 +99,24 @@ def test_the_win_chance_foretells_the_judges_wins():
     assert won[chances > np.median(chances)].mean() > won[chances < np.median(chances)].mean() + 0.15
 
 
+def test_the_win_chance_is_not_too_low_in_klondike():
+    """A network that has learned only from a smaller search than the agent's is some 5 points low."""
+    chances, _, won = judge_checks.forecasts("klondike3", 800)
+    assert won.mean() == pytest.approx(chances.mean(), abs=0.025)
+
+
+def test_a_race_weighs_each_lines_wins_against_its_head_start():
+    """With every card known there is one world, in which some lines win and others lose."""
+    states = States.deal("dragon", range(20_000, 20_200), reveal=True)
+    children, parents, actions = states.children(shortcuts=True)
+    verdicts = children.solve(100)
+    start = min(set(parents[np.equal(verdicts, True)]) & set(parents[np.equal(verdicts, False)]))
+    lines = np.array([actions[(parents == start) & np.equal(verdicts, won)][:1] for won in (False, True)])
+    lines = np.hstack([lines, np.full_like(lines, NO_SHORTCUT)])
+    known, effort = states[start].observe()[0], Effort(16, 100, UNLIMITED, trust=0, tie=0)
+    assert [race(states.rules, known, lines, np.array([lead, 0]), effort, 0) for lead in (0.9, 1.1)] == [1, 0]
+
+
 def test_the_win_chance_is_exact_with_no_card_unseen():
     states = States.deal("dragon-mini", range(20_000, 20_050), reveal=True)
     truth = states.solve(100_000)
@@ -154,6 +176,14 @@ def test_a_judge_is_trained_resumed_and_used_on_rules_of_ones_own(tmp_path):
         assert evaluate(tmp_path, name, 2).illegal_actions == 0
     with pytest.raises(ValueError, match="other rules"):
         Judge.load("dragon", tmp_path)
+
+
+def test_a_run_ends_by_playing_as_the_agent_does(tmp_path, monkeypatch):
+    budgets, self_play = [], Judge.self_play
+    monkeypatch.setattr(Judge, "self_play", lambda *given: budgets.append(given[3]) or self_play(*given))
+    settings = dragon_agents.Settings(learner="judge", steps=600, envs=4, nodes=4, eval_deals=1)
+    dragon_agents.train(settings, tmp_path)
+    assert (budgets[0], budgets[len(budgets) // 2], budgets[-1]) == (4, 4, None)
 
 
 def test_self_play_teaches_the_network(tmp_path):

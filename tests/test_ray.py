@@ -11,6 +11,7 @@ import time
 import numpy as np
 import pytest
 
+import dragon_agents
 from dragon_env import evaluate, load_agent, load_result
 from helpers import YUKON, needs_module, registered, run_python
 
@@ -74,6 +75,13 @@ def test_solve_gives_the_same_answers(address):
     answers = run_python(*command, "--ray", address)
     assert answers == run_python(*command, "--workers", 1)
     assert [json.loads(line)["deal"] for line in answers.splitlines()] == list(map(str, range(40)))
+
+
+def test_seeds_train_on_the_cluster(address, tmp_path):
+    settings = dragon_agents.Settings(steps=128, envs=8, batch_size=64, eval_deals=2)
+    runs = dragon_agents.train_seeds(settings, [0, 1], tmp_path, ray=address)
+    results = [json.loads((run / "result.json").read_bytes()) for run in runs]
+    assert [(result["settings"]["seed"], result["steps"]) for result in results] == [(0, 128), (1, 128)]
 
 
 def test_a_killed_run_resumes(address, tmp_path):

@@ -37,7 +37,13 @@ class Foresight:
 
 _FORESIGHT = Foresight(nodes=300, turns=6, inner_nodes=30, window=0.6, exact_cards=4)
 # Playing a world out finds the long chains of a Dragon, which the network cannot follow.
-_DRAGON = replace(_FORESIGHT, worlds=Effort(worlds=512, nodes=200, regrets=0, trust=0.005, tie=0.015))
+_DRAGON = replace(
+    _FORESIGHT,
+    turns=10,
+    inner_nodes=20,
+    window=0.8,
+    worlds=Effort(worlds=1024, nodes=200, regrets=0, trust=0.005, tie=0.01),
+)
 
 
 def foresight_for(rules: Rules) -> Foresight:
