@@ -22,7 +22,8 @@ from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.statistics import rate_in_words
 
 WON, LOST, UNDECIDED = "WL?"
-_FIRST_ROWS, _QUICK_ROWS = 1 << 10, 1 << 13
+_SMALL_ROWS = [1 << power for power in (10, 12, 14, 16)]  # these settle most deals, and nearly every win
+_QUICK_ROWS, _MOST_QUICK_PASSES = 1 << 13, 16
 
 
 def hidden_queue(game: Game) -> np.ndarray:
@@ -36,16 +37,15 @@ def verdict(game: Game, queue: np.ndarray, most_rows: int) -> str:
     """Of a deal's queue game. Quick passes in new orders, which can only win, alternate with full ones."""
     position, stock = game._position.copy(), game.table.stock
     position["known"]["place"][0, stock], position["known"]["index"][0, stock] = STOCK, range(len(stock))
-    rows, salt = _FIRST_ROWS, 0
-    while rows <= most_rows:
-        for _ in range(max(rows // _QUICK_ROWS // 4, 1)):
+    salt = 0
+    for rows in [*(rows for rows in _SMALL_ROWS if rows < most_rows), most_rows]:
+        for _ in range(min(max(rows // _QUICK_ROWS // 4, 1), _MOST_QUICK_PASSES)):
             quick = new_memory(min(rows, _QUICK_ROWS), patience=0, noise=500 * (salt > 0), salt=salt)
             if best_chance(quick, position, queue) == 1:
                 return WON
             salt += 1
         if (chance := best_chance(new_memory(rows, UNLIMITED), position, queue)) != OUT_OF_ROOM:
             return WON if chance else LOST
-        rows *= 4
     return UNDECIDED
 
 

@@ -98,7 +98,7 @@ def best_scores(worlds: States, value: Value) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--deals", type=int, default=200, help="the first validation deals")
+    parser.add_argument("--deals", type=int, default=40, help="the first validation deals")
     value, rows = functools.partial(quick_values, Judge.load(GAME)), []
     deals = VALIDATION_DEALS[: parser.parse_args().deals]
     for deal in deals:
