@@ -15,7 +15,7 @@ from dragon_env.jobs.workers import Workers
 from dragon_env.judge import Judge
 from dragon_env.statistics import rate_in_words
 
-MANY, FEW, SMALL_RUN, SUSPECT = 100_000, 5000, 50, 500
+MANY, FEW, SMALL_RUN, SUSPECT = 100_000, 3000, 50, 500
 
 
 def _play(name: str, game: str, deals: Sequence[int], workers: Workers, seed: int = 0) -> list[Record]:

@@ -31,6 +31,8 @@ class Foresight:
     exact_positions: int = 100_000
     outcomes: int = 32
     """A turn with more is sampled, as the reserve's is."""
+    first_glance: float = 0.1
+    """The weight of a turn's own value, with the cost of its line, beside that of its outcomes."""
     worlds: Effort | None = None
     """For a race of the turns in sampled worlds, where their values are the head starts."""
 
@@ -81,9 +83,8 @@ def best_turn(judge: Judge, state: States, foresight: Foresight) -> np.void:
     close = (found["chance"] != NOTHING) & (odds >= odds[0] * np.exp(-foresight.window))
     if close.sum() < 2 or found[0]["shortcut"] == NO_SHORTCUT:
         return found[0]
-    # The network's own value still tells a little, and breaks ties.
     found = found[close]
-    values = turn_values(judge, found, foresight) + 0.1 * found["chance"]
+    values = turn_values(judge, found, foresight) + foresight.first_glance * found["chance"]
     if foresight.worlds is None or count_unseen(state)[0] <= foresight.exact_cards:
         return found[values.argmax()]
     values[0] += foresight.worlds.trust
