@@ -46,9 +46,13 @@ _DRAGON = replace(
     window=0.8,
     worlds=Effort(worlds=1024, nodes=200, regrets=0, trust=0.005, tie=0.01),
 )
+# With the whole stock in reach, a stretch is wide, and a small search after each outcome is noisy.
+_DRAW_ONE = replace(_FORESIGHT, nodes=150, turns=5, inner_nodes=48, window=0.5, first_glance=0.7)
 
 
 def foresight_for(rules: Rules) -> Foresight:
+    if rules.draw == 1:
+        return _DRAW_ONE
     return _DRAGON if rules.same_suit and not rules.draw else _FORESIGHT
 
 
