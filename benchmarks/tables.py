@@ -64,7 +64,7 @@ def learners() -> list[str]:
                 each = ", ".join(f"{rate:.1%}" for rate in rates)
                 rows.append(
                     f"| `{game}` | `{name}` | {statistics.mean(rates):.1%} | {row.low:.1%} to {row.high:.1%} "
-                    f"| {100 * row.deviation:.1f} | {each} | {runs[0].games:,} |"
+                    f"| {100 * statistics.stdev(rates):.1f} | {each} | {runs[0].games:,} |"
                 )
     return rows
 
