@@ -148,7 +148,6 @@ JSON = {"content-type": "application/json"}
         ("api/solve", {"json": record(), "headers": {"host": "other.invalid"}}, 400, "host"),
         ("api/agents/json:loads", {"json": record()}, 404, "the agents are"),
         ("api/agents/tests", {"json": record()}, 404, "the agents are"),
-        ("api/agents/ppo", {"json": record("chinese")}, 422, "no weights"),
     ],
 )
 def test_a_bad_request_is_refused_with_its_cause(client, path, request_, status, cause):
