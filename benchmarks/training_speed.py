@@ -11,6 +11,7 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from dragon_agents import Settings
+from dragon_agents.memory import keep_freed_memory
 from dragon_agents.ppo import make_model
 from speed import openspiel_speed
 
@@ -46,6 +47,7 @@ def measure(settings: Settings) -> tuple[float, float]:
 
 
 def main() -> None:
+    keep_freed_memory()  # as every run does
     cores = torch.get_num_threads()
     print("| run | threads | steps a second | x OpenSpiel's steps |\n|---|--:|--:|--:|")
     for number, (name, changes) in enumerate(RUNS.items()):
