@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 import dragon_agents
 from dragon_agents import CardNetwork, CardPolicy, Settings
@@ -69,6 +70,22 @@ def test_the_policy_is_consistent_and_survives_saving(game, tmp_path):
     policy.save(tmp_path / "policy")
     twin = CardPolicy.load(tmp_path / "policy", "cpu")
     torch.testing.assert_close(twin.predict_values(observations), policy.predict_values(observations))
+
+
+def test_the_mlp_gives_what_the_stock_policy_gives_with_the_same_weights():
+    model = make_model(Settings(policy="mlp", envs=32), "cpu")
+    ours, envs = model.policy, model.get_env()
+    stock = MaskableActorCriticPolicy(ours.observation_space, ours.action_space, lambda _: 0)
+    torch.nn.init.normal_(ours.action_net.weight)  # far from uniform play
+    stock.load_state_dict(ours.state_dict())
+    seen, masks = torch.tensor(envs.reset()), envs.env_method("action_masks")
+    torch.testing.assert_close(ours(seen, True, masks), stock(seen, True, masks))
+    actions = ours(seen, action_masks=masks)[0]
+    found = []
+    for policy in (ours, stock):
+        outputs = policy.evaluate_actions(seen, actions, masks)
+        found.append([outputs, torch.autograd.grad(sum(map(torch.mean, outputs)), list(policy.parameters()))])
+    torch.testing.assert_close(*found)
 
 
 def test_the_policy_refuses_bytes_that_are_no_position_and_settings_that_it_would_ignore():

@@ -10,7 +10,7 @@ from torch import nn
 
 import dragon_env
 from dragon_agents import classes
-from dragon_agents.policy import CardPolicy, ModulePolicy
+from dragon_agents.policy import CardPolicy, FlatPolicy, ModulePolicy
 from dragon_agents.rollouts import select
 from dragon_agents.settings import Settings
 from dragon_agents.storage import Stored
@@ -22,7 +22,7 @@ def policy_recipe(settings: Settings) -> tuple[type[MaskableActorCriticPolicy], 
     if settings.policy == "card":
         return CardPolicy, {name: getattr(settings, name) for name in ("game", "width", "rounds", "derived")}
     if settings.policy == "mlp":
-        return MaskableActorCriticPolicy, {"net_arch": [2 * settings.width] * 2}
+        return FlatPolicy, {"net_arch": [2 * settings.width] * 2}
     own, keywords = classes.find(settings.policy), dict(settings.policy_keywords or {})
     if not isinstance(own, type) or not issubclass(own, nn.Module):
         raise ValueError(f"{settings.policy} is no torch.nn.Module")

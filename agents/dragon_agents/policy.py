@@ -1,4 +1,4 @@
-"""Networks as policies for MaskablePPO: the per-card one, and a user's own."""
+"""Networks as policies for MaskablePPO: the per-card one, the stock one, and a user's own."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +16,18 @@ from dragon_agents.network import N_ACTIONS, NO_MOVE, CardNetwork, Graph
 from dragon_env.toolkit import CARD_COLUMNS, find_rules
 
 _COMPACT_SHAPE = (124,)
+
+
+def _padded(logits: Tensor, owners: Tensor, actions: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """What `_score` returns, from a logit for each move on offer, in the order of their positions."""
+    counts = owners.bincount(minlength=len(values))
+    cells = owners, torch.arange(len(logits), device=logits.device) - (counts.cumsum(0) - counts)[owners]
+    shape = len(values), max([1, *counts.tolist()])
+    return (
+        logits.new_full(shape, NO_MOVE).index_put(cells, logits).log_softmax(1),
+        actions.new_full(shape, N_ACTIONS).index_put_(cells, actions),
+        values.view(-1, 1),
+    )
 
 
 class _NetworkPolicy(MaskableActorCriticPolicy):
@@ -138,20 +150,24 @@ class CardPolicy(_NetworkPolicy):
     def _score(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
         graph = observations if isinstance(observations, Graph) else self.graph(observations, masks)
         logits, values = self.network.score_moves(graph)
-        counts = graph.move_owners.bincount(minlength=len(values))
-        firsts = (counts.cumsum(0) - counts)[graph.move_owners]
-        cells = graph.move_owners, torch.arange(len(logits), device=self.device) - firsts
-        shape = len(values), max([1, *counts.tolist()])
-        actions = graph.actions.new_full(shape, N_ACTIONS).index_put_(cells, graph.actions)
-        return (
-            logits.new_full(shape, NO_MOVE).index_put(cells, logits).log_softmax(1),
-            actions,
-            values[:, None],
-        )
+        return _padded(logits, graph.move_owners, graph.actions, values)
 
     def predict_values(self, obs: Any) -> Tensor:
         cards = self._cards(obs)
         return self._score(cards, np.zeros((len(cards["cards"]), N_ACTIONS), np.bool_))[2]
+
+
+class FlatPolicy(_NetworkPolicy):
+    """The stock `MlpPolicy`, weight for weight, without its slow softmax over actions outside the mask."""
+
+    _build = MaskableActorCriticPolicy._build
+    device = MaskableActorCriticPolicy.device
+
+    def _score(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
+        for_moves, for_value = self.mlp_extractor(self.extract_features(self._tensor(observations)))
+        owners, actions = self._masks(masks, len(observations)).nonzero().unbind(1)
+        logits = self.action_net(for_moves)[owners, actions]
+        return _padded(logits, owners, actions, self.value_net(for_value))
 
 
 class ModulePolicy(_NetworkPolicy):
