@@ -11,7 +11,6 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from dragon_agents import Settings
-from dragon_agents.memory import keep_freed_memory
 from dragon_agents.ppo import make_model
 from speed import openspiel_speed
 
@@ -20,6 +19,7 @@ RUNS: dict[str, dict[str, Any]] = {
     "the default settings": {},
     "with overlap": {"overlap": True},
     "dragon, shortcuts": {"shortcuts": True},
+    "the stock MLP": {"policy": "mlp"},
     "klondike3": {"game": "klondike3"},
     "klondike3, shortcuts": {"game": "klondike3", "shortcuts": True},
 }
@@ -47,7 +47,6 @@ def measure(settings: Settings) -> tuple[float, float]:
 
 
 def main() -> None:
-    keep_freed_memory()  # as every run does
     cores = torch.get_num_threads()
     print("| run | threads | steps a second | x OpenSpiel's steps |\n|---|--:|--:|--:|")
     for number, (name, changes) in enumerate(RUNS.items()):

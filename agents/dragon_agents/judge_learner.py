@@ -8,6 +8,7 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from dragon_agents.judge_network import JudgeNetwork
+from dragon_agents.memory import keep_freed_memory
 from dragon_env.judge import Judge, JudgePlayer, inputs
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class JudgeLearner:
             raise ValueError(
                 f"the judge learns on the CPU, not on {device!r}: its games and inputs are made there"
             )
+        keep_freed_memory()
         self.settings, self.rng = settings, np.random.default_rng([settings.seed, steps_done])
         torch.manual_seed(int(self.rng.integers(1 << 32)))
         self.network = JudgeNetwork()

@@ -10,6 +10,7 @@ from stable_baselines3.common.logger import KVWriter, Logger
 
 from dragon_agents import agent
 from dragon_agents.learners import Run
+from dragon_agents.memory import keep_freed_memory
 from dragon_agents.overlap import OverlappedPPO
 from dragon_agents.rollouts import ChoicePPO
 from dragon_agents.settings import Settings
@@ -18,6 +19,7 @@ from dragon_env.sb3 import make_vec_env
 
 def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) -> ChoicePPO:
     """An untrained model on a fresh batch."""
+    keep_freed_memory()
     # Slot i gets seed + i, so plain seeds 0 and 1 would share nearly all their deals.
     # A resumed run gets new deals too.
     deal_seed, torch_seed = np.random.SeedSequence([settings.seed, steps_done]).generate_state(2, np.uint64)

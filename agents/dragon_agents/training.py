@@ -12,7 +12,6 @@ import torch
 import dragon_env
 from dragon_agents import runs, storage
 from dragon_agents.learners import Learner, Run, learner_class
-from dragon_agents.memory import keep_freed_memory
 from dragon_agents.settings import DEFAULTS, LEARNERS, Settings
 from dragon_env.toolkit import find_rules
 
@@ -55,7 +54,6 @@ def _learner(settings: Settings, device: str, steps_done: int, callbacks: Sequen
     check_device(device)
     if callbacks and settings.learner != "ppo":
         raise ValueError(f"callbacks have no effect on the {settings.learner} learner")
-    keep_freed_memory()
     extra = {"callbacks": callbacks} if callbacks else {}
     return learner_class(settings)(settings, device, steps_done, **extra)
 
