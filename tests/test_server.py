@@ -156,6 +156,15 @@ def test_a_bad_request_is_refused_with_its_cause(client, path, request_, status,
     assert cause in response.text
 
 
+def test_an_agent_that_cannot_be_loaded_is_refused_with_its_cause(client, monkeypatch):
+    def prepare(name, game):
+        raise ValueError(f"{name} has no weights for {game}")
+
+    monkeypatch.setattr(app, "prepare", prepare)
+    response = client.post("api/agents/random", json=record())
+    assert (response.status_code, response.json()) == (422, {"detail": "random has no weights for dragon"})
+
+
 def test_a_busy_port_is_named(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
