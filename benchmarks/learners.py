@@ -1,4 +1,4 @@
-"""Train the learners' rows of the leaderboard, the two studies, and weights for the games that have none.
+"""Train the learners' rows of the leaderboard, the studies, and weights for the games that have none.
 
 Each seed's checkpoint is chosen on validation deals and plays the test deals once. The same command resumes.
 For example: python benchmarks/learners.py "dragon/ppo-1m" "*/q-*"
@@ -24,6 +24,7 @@ from dragon_env.toolkit import write_atomically
 
 ROOT = Path(__file__).parent.parent
 STUDIES = ROOT / "benchmarks" / "results" / "studies"
+TUNING = ROOT / "benchmarks" / "results" / "mlp-tuning"
 SEEDS = range(3)
 MAIN_GAMES = ("dragon", "klondike3")
 BUDGETS = {"1m": 1_000_000, "10m": 10_000_000}
@@ -73,6 +74,9 @@ def all_rows() -> list[Row]:
     for count in (100, 1000):
         settings = ppo_settings("klondike3", budget) | {"starts": count}
         rows.append(Row("klondike3", f"study-{count}-deals", settings, study=True))
+    rows.append(
+        Row("dragon", "study-overlap", ppo_settings("dragon", budget) | {"overlap": True}, study=True)
+    )
     for kind in ("plain", "recurrent"):
         for memory in ("memory", "no-memory"):
             keywords = {"budget": budget, "memory": memory == "memory", "recurrent": kind == "recurrent"}
@@ -93,6 +97,7 @@ def _train(row: Row, seed: int, folder: Path) -> Any:
         else:
             dragon_agents.train(dragon_agents.Settings(row.game, seed=seed, **row.settings), folder)
         return dragon_agents.load(folder)
+    keep_freed_memory()  # as the trainer does
     spec: Any = importlib.util.spec_from_file_location(
         row.example, ROOT / "agents" / "examples" / f"{row.example}.py"
     )
@@ -118,13 +123,6 @@ def run_row(row: Row, work: Path, deals: int = len(dragon_env.TEST_DEALS), out: 
     rates = [result.win_rate for result in results]
     each = ", ".join(f"{rate:.1%}" for rate in rates)
     print(f"{row.label}: {statistics.mean(rates):.1%} of {deals:,} test deals ({each})", flush=True)
-    if "starts" in row.settings:
-        own: Any = dragon_agents.Settings(starts=row.settings["starts"]).training_deals()
-        agents = map(dragon_agents.load, folders)
-        rates = [
-            dragon_env.evaluate(agent, row.game, own, workers=1, progress=False).win_rate for agent in agents
-        ]
-        print(f"{row.label}: {statistics.mean(rates):.1%} of its own training deals", flush=True)
 
 
 def ship_weights(row: Row, work: Path) -> None:
@@ -154,7 +152,6 @@ def main() -> None:
     for pattern in args.rows:
         if not any(fnmatch(row.label, pattern) for row in rows):
             parser.error(f"no row matches {pattern!r}: see --list")
-    keep_freed_memory()
     for row in rows:
         if not any(fnmatch(row.label, pattern) for pattern in args.rows):
             continue

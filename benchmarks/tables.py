@@ -1,18 +1,21 @@
 """Rewrite the tables of results from the shipped verdicts and baselines."""
 
 import re
-import statistics
 from pathlib import Path
+from typing import Any
 
-from dragon_env import baseline, report, verdicts
+from dragon_env import baseline, compare, report, verdicts
 from dragon_env.benchmark.baselines import baseline_names
 from dragon_env.engine.rules import SHIPPED
 from dragon_env.files import write_atomically
+from dragon_env.formats.baselines import load_scored
 from dragon_env.formats.results import Summary
 from dragon_env.statistics import wilson_interval
 
 HERE = Path(__file__).parent
 PAGES = HERE.parent / "docs" / "benchmark.md", HERE.parent / "README.md"
+SEEDS_HEAD = "mean wins | 95% interval | standard deviation | each seed | deals"
+SEEDS_RULE = "--:|--:|--:|---|--:"
 
 
 def summaries() -> list[Summary]:
@@ -53,19 +56,47 @@ def results() -> list[str]:
     ]
 
 
+def _seeds(runs: list[Any]) -> str:
+    (row,) = report({"": runs}, baselines=[]).rows
+    assert row.deviation is not None
+    each = ", ".join(f"{rate:.1%}" for rate in row.seeds)
+    mean = f"{row.win_rate:.1%} | {row.low:.1%} to {row.high:.1%}"
+    return f"{mean} | {100 * row.deviation:.1f} | {each} | {row.deals:,}"
+
+
 def learners() -> list[str]:
-    rows = ["| game | learner | mean wins | 95% interval | standard deviation | each seed | deals |"]
-    rows.append("|---|---|--:|--:|--:|---|--:|")
-    for game in SHIPPED:
-        for name in baseline_names(game):
-            if len(runs := baseline(game, name)) > 1:
-                (row,) = report({name: runs}, baselines=[]).rows
-                rates = [one.win_rate for one in runs]
-                each = ", ".join(f"{rate:.1%}" for rate in rates)
-                rows.append(
-                    f"| `{game}` | `{name}` | {statistics.mean(rates):.1%} | {row.low:.1%} to {row.high:.1%} "
-                    f"| {100 * statistics.stdev(rates):.1f} | {each} | {runs[0].games:,} |"
-                )
+    return [f"| game | learner | {SEEDS_HEAD} |", f"|---|---|{SEEDS_RULE}|"] + [
+        f"| `{game}` | `{name}` | {_seeds(runs)} |"
+        for game in SHIPPED
+        for name in sorted(baseline_names(game), key=lambda name: (name.endswith("10m"), name))
+        if len(runs := baseline(game, name)) > 1
+    ]
+
+
+def _study(name: str) -> list[Any]:
+    return list(load_scored(HERE / "results" / "studies" / "klondike3" / f"study-{name}.json"))
+
+
+def _change(runs: list[Any], usual: list[Any]) -> str:
+    found = compare(runs, usual)
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * share for share in (found.difference, *found.ci95)))
+
+
+def starts() -> list[str]:
+    usual = baseline("klondike3", "ppo-1m")
+    rows = [f"| training deals | {SEEDS_HEAD} | against all, in points |", f"|--:|{SEEDS_RULE}|--:|"]
+    for count in (100, 1000):
+        runs = _study(f"{count}-deals")
+        rows.append(f"| {count:,} | {_seeds(runs)} | {_change(runs, usual)} |")
+    return [*rows, f"| all | {_seeds(usual)} | |"]
+
+
+def memory() -> list[str]:
+    rows = [f"| policy | `memory` | {SEEDS_HEAD} | against with, in points |", f"|---|---|{SEEDS_RULE}|--:|"]
+    for policy in ("plain", "recurrent"):
+        usual, runs = _study(f"{policy}-memory"), _study(f"{policy}-no-memory")
+        rows.append(f"| {policy} | with | {_seeds(usual)} | |")
+        rows.append(f"| {policy} | without | {_seeds(runs)} | {_change(runs, usual)} |")
     return rows
 
 
@@ -87,9 +118,10 @@ def headlines() -> list[str]:
 
 def fresh_page(path: Path) -> str:
     page = path.read_text(encoding="utf-8")
-    for table in (ceilings, results, learners, headlines):
+    for table in (ceilings, results, learners, starts, memory, headlines):
         mark = f"<!-- {table.__name__}: written by benchmarks/tables.py -->\n"
-        page = re.sub(rf"{re.escape(mark)}(\|.*\n)*", mark + "\n".join(table()) + "\n", page)
+        if mark in page:
+            page = re.sub(rf"{re.escape(mark)}(\|.*\n)*", mark + "\n".join(table()) + "\n", page)
     return page
 
 
