@@ -58,17 +58,24 @@ def ppo_settings(game: str, budget: int) -> dict[str, Any]:
     return settings | ({"shortcuts": True, "envs": 128, "batch_size": 256, "epochs": 3} if draws else {})
 
 
+def mlp_settings(game: str, budget: int) -> dict[str, Any]:
+    """Those of the best trial of tune_mlp.py. A long run makes one pass, as the default learner's does."""
+    trials = json.loads((TUNING / f"{game}.json").read_bytes())
+    tuned = max(trials, key=lambda trial: trial["wins"])["changes"]
+    one_pass = {"epochs": 1} if budget > BUDGETS["1m"] else {}
+    return ppo_settings(game, budget) | {"policy": "mlp"} | tuned | one_pass
+
+
 def all_rows() -> list[Row]:
     rows = []
     for size, budget in BUDGETS.items():
         for game in dragon_env.GAMES if size == "1m" else MAIN_GAMES:
             rows.append(Row(game, f"ppo-{size}", ppo_settings(game, budget)))
         for game in MAIN_GAMES:
-            mlp = {"policy": "mlp", "width": 64, "learning_rate": 1e-3}
             rows.append(
                 Row(game, f"ppo-plain-{size}", ppo_settings(game, budget) | {"derived": False, "rounds": 2})
             )
-            rows.append(Row(game, f"mlp-{size}", ppo_settings(game, budget) | mlp))
+            rows.append(Row(game, f"mlp-{size}", mlp_settings(game, budget)))
     budget = BUDGETS["1m"]
     rows += [Row(game, "q-1m", {"game": game, "budget": budget}, "q_learning") for game in MAIN_GAMES]
     for count in (100, 1000):
