@@ -1,59 +1,24 @@
-"""Draw the docs' charts from the files in results/. With --train, first redo the runs behind the curves."""
+"""Draw the docs' charts from the baselines."""
 
-import argparse
-import json
-import tempfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-import dragon_agents
-from dragon_env.files import write_atomically
+from dragon_env import baseline, report
 from tables import summaries
 
-HERE = Path(__file__).parent
-CURVES = HERE / "results" / "curves"
-PICTURES = HERE.parent / "docs" / "images"
-POLICIES = {"card": "per-card policy", "mlp": "flat MLP"}
-SEEDS = range(3)
+PICTURES = Path(__file__).parent.parent / "docs" / "images"
+LEARNERS = ("ppo-1m", "ppo-plain-1m", "q-1m", "mlp-1m")
 GAMES = ("dragon", "klondike3", "klondike1")
 AGENTS = ("random", "heuristic", "ppo", "judge", "planner", "best")
 PUBLISHED = {"klondike3": {"lonelybot": 0.4758, "Bjarnason et al.": 0.3697}}
 
 
-def train_curves() -> None:
-    """Each run that has no file yet: the default settings, so 1M steps."""
-    CURVES.mkdir(exist_ok=True)
-    for policy in POLICIES:
-        for seed in SEEDS:
-            if not (path := CURVES / f"{policy}-seed{seed}.json").exists():
-                changes: dict[str, Any] = {"learning_rate": 1e-3, "epochs": 2} if policy == "mlp" else {}
-                settings = dragon_agents.Settings(policy=policy, seed=seed, **changes)
-                with tempfile.TemporaryDirectory() as folder:
-                    write_atomically(path, json.dumps(dragon_agents.train(settings, folder)) + "\n")
-
-
 def curves() -> Figure:
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    for policy, label in POLICIES.items():
-        runs = [
-            json.loads((CURVES / f"{policy}-seed{seed}.json").read_bytes())["evaluations"] for seed in SEEDS
-        ]
-        steps = [point["steps"] for point in runs[0]]
-        rates = np.array([[point["wins"] / point["games"] for point in run] for run in runs])
-        axes.plot(steps, rates.mean(axis=0), marker="o", markersize=4, label=label)
-        axes.fill_between(steps, rates.min(axis=0), rates.max(axis=0), alpha=0.25)
-    title = f"dragon, {runs[0][0]['games']:,} validation deals: mean and range of {len(SEEDS)} seeds"
-    axes.set(title=title, xlabel="environment steps", ylabel="deals won", ylim=(0, None))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
-    return figure
+    runs = {name: baseline("dragon", name) + baseline("klondike3", name) for name in LEARNERS}
+    return report(runs, baselines=["heuristic", "random"]).curves()
 
 
 def agents() -> Figure:
@@ -77,15 +42,6 @@ def agents() -> Figure:
     return figure
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--train", action="store_true", help="train each run that results/curves lacks")
-    if parser.parse_args().train:
-        train_curves()
-    PICTURES.mkdir(exist_ok=True)
+if __name__ == "__main__":
     for chart in (curves, agents):
         chart().savefig(PICTURES / f"{chart.__name__}.png", dpi=110)
-
-
-if __name__ == "__main__":
-    main()
