@@ -81,9 +81,6 @@ def all_rows() -> list[Row]:
     for count in (100, 1000):
         settings = ppo_settings("klondike3", budget) | {"starts": count}
         rows.append(Row("klondike3", f"study-{count}-deals", settings, study=True))
-    rows.append(
-        Row("dragon", "study-overlap", ppo_settings("dragon", budget) | {"overlap": True}, study=True)
-    )
     for kind in ("plain", "recurrent"):
         for memory in ("memory", "no-memory"):
             keywords = {"budget": budget, "memory": memory == "memory", "recurrent": kind == "recurrent"}
