@@ -14,11 +14,17 @@ from dragon_agents import Settings
 from dragon_agents.ppo import make_model
 from speed import openspiel_speed
 
-ROUNDS, STEPS = 5, 40_960
-RUNS: dict[str, dict[str, Any]] = {
+ROUNDS, STEPS = 7, 40_960
+NARROW: dict[str, Any] = {"shortcuts": True, "width": 16, "learning_rate": 0.006}
+SHORT_OVERLAP: dict[str, Any] = {"overlap": True, "rollout_steps": 8}
+DRAGON_RUNS: dict[str, dict[str, Any]] = {
     "the default settings": {},
-    "with overlap": {"overlap": True},
-    "dragon, shortcuts": {"shortcuts": True},
+    "overlap": {"overlap": True},
+    "overlap, short rollouts": SHORT_OVERLAP,
+    "narrow": NARROW,
+    "narrow, overlap, short rollouts": NARROW | SHORT_OVERLAP,
+}
+RUNS: dict[str, dict[str, Any]] = DRAGON_RUNS | {
     "the stock MLP": {"policy": "mlp"},
     "klondike3": {"game": "klondike3"},
     "klondike3, shortcuts": {"game": "klondike3", "shortcuts": True},
