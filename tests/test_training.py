@@ -246,6 +246,31 @@ def test_an_overlapped_run_repeats_and_learns_from_every_rollout(tmp_path):
     assert type(MaskablePPO.load(folders[0] / "rl_model_320_steps.zip", device="cpu").policy) is CardPolicy
 
 
+class CountUpdates(BaseCallback):
+    def _on_training_start(self):
+        self.counts = []
+        # Slow updates, so that a reader who did not wait would come too early.
+        self.model.policy.optimizer.register_step_pre_hook(lambda *_: time.sleep(0.05))
+
+    def _on_rollout_start(self):
+        state = self.model.get_parameters()["policy.optimizer"]["state"]
+        self.counts.append(int(state[0]["step"]) if state else 0)
+
+    def _on_step(self):
+        return True
+
+
+def test_a_callback_of_an_overlapped_run_sees_whole_updates_and_changes_nothing(tmp_path):
+    settings, counter = Settings(**TINY | {"eval_every": 512}, overlap=True), CountUpdates()
+    dragon_agents.train(settings, tmp_path / "watched", callbacks=[counter])
+    dragon_agents.train(settings, tmp_path / "alone")
+    assert counter.counts == [0, 2, 4, 6]
+    watched, alone = (
+        storage.load(tmp_path / name / runs.CHECKPOINT).tensors for name in ("watched", "alone")
+    )
+    torch.testing.assert_close(watched, alone, rtol=0, atol=0)
+
+
 def test_a_run_starts_from_shipped_weights_and_takes_their_game(tiny, tmp_path):
     assert main([*tiny, "--init", "klondike3", "--learning-rate", "0", "--out", "run"]) == 0
     ours, theirs = (storage.load(storage.locate(source)) for source in (tmp_path / "run", "klondike3"))

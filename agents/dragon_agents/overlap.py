@@ -4,7 +4,7 @@ The threads meet after each rollout, so the result does not depend on their timi
 """
 
 import copy
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import torch
@@ -20,6 +20,17 @@ def _update(model: ChoicePPO) -> ChoicePPO:
 
 class OverlappedPPO(ChoicePPO):
     _pending: "Future[ChoicePPO] | None" = None
+
+    @property
+    def policy(self) -> Any:
+        """It waits for the update, or a callback that saves or evaluates would read half-written weights."""
+        if self._pending is not None:
+            wait([self._pending])
+        return vars(self)["policy"]
+
+    @policy.setter
+    def policy(self, policy: Any) -> None:
+        vars(self)["policy"] = policy  # under the name that Stable-Baselines3 leaves out of its pickle
 
     @property
     def actor(self) -> Any:

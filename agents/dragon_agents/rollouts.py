@@ -127,7 +127,7 @@ class ChoicePPO(MaskablePPO):
             return actions, values, None
         seen: Any = obs_as_tensor(select(observations, rows), self.device)
         offered = torch.from_numpy(masks[rows]).to(self.device)
-        if isinstance(self.policy, CardPolicy) and self.batch_size and self.batch_size % self.n_envs == 0:
+        if isinstance(self.actor, CardPolicy) and self.batch_size and self.batch_size % self.n_envs == 0:
             seen = self.actor.graph(seen, offered)
         chosen, worth, log_probs = self.actor(seen, action_masks=offered)
         actions[rows], values[rows] = chosen.cpu().numpy(), worth.flatten().cpu().numpy()
