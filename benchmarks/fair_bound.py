@@ -17,8 +17,8 @@ from dragon_env.engine.position import STOCK
 from dragon_env.files import write_atomically
 from dragon_env.jobs.journal import Job, running
 from dragon_env.jobs.workers import Workers
-from dragon_env.judge.exact import OUT_OF_ROOM, best_chance, new_memory
 from dragon_env.search.depth_first import UNLIMITED
+from dragon_env.search.exact import OUT_OF_ROOM, best_chance, new_memory
 from dragon_env.statistics import rate_in_words
 
 WON, LOST, UNDECIDED = "WL?"

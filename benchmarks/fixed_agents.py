@@ -9,7 +9,7 @@ from pathlib import Path
 
 import dragon_env
 from dragon_agents import shipped
-from dragon_env.benchmark.baselines import store_baseline
+from dragon_env.reporting.publishing import store_baseline
 
 WORK = Path(__file__).parent.parent / "runs" / "fixed"
 

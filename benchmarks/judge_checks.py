@@ -12,8 +12,8 @@ from matplotlib.ticker import PercentFormatter
 from dragon_env import States
 from dragon_env.judge import Judge
 from dragon_env.judge.judge import training_states
-from dragon_env.judge.stretch import FOUND, new_room, search_each
-from dragon_env.judge.turns import count_unseen
+from dragon_env.search.stretch import FOUND, new_room, search_each
+from dragon_env.search.turns import count_unseen
 
 GAMES = ("dragon", "klondike3", "klondike1")
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "calibration.png"

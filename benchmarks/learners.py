@@ -19,7 +19,8 @@ import dragon_agents
 import dragon_env
 from dragon_agents import runs, shipped
 from dragon_agents.memory import keep_freed_memory
-from dragon_env.benchmark.baselines import FOLDER, store_baseline
+from dragon_env.evaluation.published import FOLDER
+from dragon_env.reporting.publishing import store_baseline
 from dragon_env.toolkit import write_atomically
 
 ROOT = Path(__file__).parent.parent

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from dragon_env import VALIDATION_DEALS, States, evaluate, load_agent
-from dragon_env.benchmark.luck import TOO_LUCKY, adjust, deal_values, measured, sum_up
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL
+from dragon_env.evaluation.luck import TOO_LUCKY, adjust, deal_values, measured, sum_up
 from dragon_env.formats.records import Record
 from dragon_env.jobs.workers import Workers
 from dragon_env.judge import Judge

@@ -11,10 +11,10 @@ from collections.abc import Callable
 import numpy as np
 
 from dragon_env import VALIDATION_DEALS, States, fair_optimum
-from dragon_env.engine.jit import kernel
+from dragon_env.jit import kernel
 from dragon_env.judge import Judge
 from dragon_env.judge.luck import quick_values
-from dragon_env.judge.turns import count_unseen
+from dragon_env.search.turns import count_unseen
 from dragon_env.search.visited import position_key
 
 GAME = "dragon-mini"

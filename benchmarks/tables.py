@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from dragon_env import baseline, compare, report, verdicts
-from dragon_env.benchmark.baselines import baseline_names
 from dragon_env.engine.rules import SHIPPED
+from dragon_env.evaluation.published import baseline_names
 from dragon_env.files import write_atomically
 from dragon_env.formats.baselines import load_scored
 from dragon_env.formats.results import Summary

@@ -9,19 +9,19 @@ from dragon_env.engine.rules import GAMES, Rules
 from dragon_env.registry import register
 
 if TYPE_CHECKING:
-    from dragon_env.benchmark.agents import load_agent
-    from dragon_env.benchmark.baselines import baseline
-    from dragon_env.benchmark.checks import verify
-    from dragon_env.benchmark.comparison import compare
-    from dragon_env.benchmark.evaluation import evaluate
-    from dragon_env.benchmark.labels import verdicts
-    from dragon_env.benchmark.report import report
     from dragon_env.envs.text import parse_move
+    from dragon_env.evaluation.agents import load_agent
+    from dragon_env.evaluation.checks import verify
+    from dragon_env.evaluation.evaluate import evaluate
+    from dragon_env.evaluation.labels import verdicts
+    from dragon_env.evaluation.published import baseline
     from dragon_env.formats.results import load_result
     from dragon_env.jobs.ray_pool import start_ray as start_ray
     from dragon_env.judge.advice import advise, review
     from dragon_env.judge.judge import win_chance
-    from dragon_env.judge.optimum import fair_optimum
+    from dragon_env.reporting.comparison import compare
+    from dragon_env.reporting.report import report
+    from dragon_env.search.optimum import fair_optimum
     from dragon_env.search.post_mortem import explain
     from dragon_env.search.sampling import sample_worlds
     from dragon_env.search.solver import solve
@@ -58,21 +58,21 @@ __all__ = [
 _LAZY = {
     "States": "states",
     "advise": "judge.advice",
-    "baseline": "benchmark.baselines",
-    "compare": "benchmark.comparison",
-    "evaluate": "benchmark.evaluation",
+    "baseline": "evaluation.published",
+    "compare": "reporting.comparison",
+    "evaluate": "evaluation.evaluate",
     "explain": "search.post_mortem",
-    "fair_optimum": "judge.optimum",
-    "load_agent": "benchmark.agents",
+    "fair_optimum": "search.optimum",
+    "load_agent": "evaluation.agents",
     "load_result": "formats.results",
     "parse_move": "envs.text",
-    "report": "benchmark.report",
+    "report": "reporting.report",
     "review": "judge.advice",
     "sample_worlds": "search.sampling",
     "solve": "search.solver",
     "start_ray": "jobs.ray_pool",
-    "verdicts": "benchmark.labels",
-    "verify": "benchmark.checks",
+    "verdicts": "evaluation.labels",
+    "verify": "evaluation.checks",
     "win_chance": "judge.judge",
 }
 

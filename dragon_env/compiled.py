@@ -8,12 +8,11 @@ import numpy as np
 from dragon_env.engine.cards import N_DESTINATIONS, action_of
 from dragon_env.engine.choices import offered_moves
 from dragon_env.engine.deals import random_below
-from dragon_env.engine.intrinsics import count_bits, lowest_bit
-from dragon_env.engine.jit import compiled as helper
-from dragon_env.engine.jit import kernel
 from dragon_env.engine.moves import has_move, play
 from dragon_env.engine.position import is_won, progress
 from dragon_env.engine.shortcuts import offered_shortcuts, take_shortcut
+from dragon_env.jit import helper, kernel
+from dragon_env.jit.intrinsics import count_bits, lowest_bit
 from dragon_env.states import States
 
 __all__ = [

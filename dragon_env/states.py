@@ -14,13 +14,13 @@ from dragon_env.engine.cards import N_ACTIONS, N_CARDS, N_DESTINATIONS, whole_nu
 from dragon_env.engine.deals import check_deal, check_seed
 from dragon_env.engine.game import Game
 from dragon_env.engine.layouts import layout_deck
-from dragon_env.engine.observations import copy_positions, observe
 from dragon_env.engine.position import POSITION, UNSEEN
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.engine.table import new_position
 from dragon_env.engine.upgrade import upgrade_positions
 from dragon_env.engine.words import refusal
 from dragon_env.engine.worlds import observation_bytes, refuse_fault
+from dragon_env.observe.kinds import copy_positions, observe
 
 MAX_STATES = 1 << 24
 _WHOLE = np.dtype((np.void, POSITION.itemsize))  # NumPy copies a structure field by field, but this at once

@@ -1,11 +1,11 @@
 """The plumbing that a trainer shares with the benchmark."""
 
-from dragon_env.engine.card_columns import CARD_COLUMNS
 from dragon_env.engine.rules import find_rules
 from dragon_env.extras import needs_extra
 from dragon_env.files import read_text, write_atomically
 from dragon_env.jobs.workers import Workers
-from dragon_env.search.stepping import ShortcutAgent
+from dragon_env.observe.card_columns import CARD_COLUMNS
+from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.statistics import rate_in_words, wilson_interval
 
 __all__ = [

@@ -238,7 +238,7 @@ def test_after_an_interruption_no_helper_is_still_at_work():
     with pytest.raises(KeyboardInterrupt):
         shares.map(work)
     threading.Timer(0.05, go_on.set).start()
-    shares.settle()
+    shares.wait()
     assert done == [True]
 
 

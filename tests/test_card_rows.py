@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dragon_env import GAMES, Rules, States
-from dragon_env.engine.card_rows import cards_space
+from dragon_env.observe.card_rows import cards_space
 from dragon_env.toolkit import CARD_COLUMNS
 from helpers import ROOT, YUKON, pick_each, position, registered
 

@@ -11,11 +11,12 @@ from scipy.stats import ttest_ind, ttest_rel
 
 from comparison_power import bootstrap_differs, simulated_sides
 from dragon_env import baseline, compare, evaluate, report, verify
-from dragon_env.benchmark.baselines import FOLDER, baseline_names, store_baseline
-from dragon_env.benchmark.luck import game_scores
 from dragon_env.cli import main
+from dragon_env.evaluation.luck import game_scores
+from dragon_env.evaluation.published import FOLDER, baseline_names
 from dragon_env.formats.baselines import load_scored
 from dragon_env.jobs.workers import Workers
+from dragon_env.reporting.publishing import store_baseline
 from dragon_env.statistics import difference_over_seeds_and_deals, mean_rate_interval
 from helpers import DATA, ROOT, needs_module
 from plain import numbered_layout

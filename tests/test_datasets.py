@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from dragon_env import evaluate
-from dragon_env.benchmark import datasets
 from dragon_env.cli import main
+from dragon_env.evaluation import datasets
 from helpers import DATA, ROOT, run_python
 
 needs_recent_minari = pytest.mark.skipif(

@@ -338,7 +338,7 @@ def test_luck_is_refused_before_any_play_where_it_means_nothing():
 
 
 def test_a_result_states_its_distance_from_perfect_fair_play(monkeypatch):
-    monkeypatch.setattr("dragon_env.benchmark.tally.optima", lambda game: (0.25, 0.75, 1.0))
+    monkeypatch.setattr("dragon_env.evaluation.tally.optima", lambda game: (0.25, 0.75, 1.0))
     result = evaluate(lambda observations, masks: ["resign"] * len(masks), "dragon", [0, 1])
     assert (result.fair_optimum, verify(result)) == (0.5, [])
     assert "50.0 points below" in str(result)

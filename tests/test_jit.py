@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from dragon_env import Game, States, solve
-from dragon_env.engine import cache
 from dragon_env.engine.moves import play
 from dragon_env.engine.position import progress
+from dragon_env.jit import cache
 from helpers import ROOT, run_python
 from plain import STOCK_ACTION
 

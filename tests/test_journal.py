@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from dragon_env import evaluate, load_result
-from dragon_env.benchmark import evaluation
+from dragon_env.evaluation import evaluate as evaluating
 from dragon_env.jobs.fingerprints import fingerprint
 from dragon_env.jobs.journal import Job, running
 from dragon_env.jobs.workers import Workers
@@ -30,7 +30,7 @@ class Agent:
 @pytest.fixture
 def play(tmp_path, monkeypatch):
     """Evaluates into one file, perhaps stopping early, and notes how many shards were played."""
-    play_batch = evaluation.play_batch
+    play_batch = evaluating.play_batch
 
     def run(agent, stop_after=None, deals=120, **options):
         def counted(*arguments):
@@ -41,7 +41,7 @@ def play(tmp_path, monkeypatch):
 
         run.shards = 0
         with monkeypatch.context() as patch:
-            patch.setattr(evaluation, "play_batch", counted)
+            patch.setattr(evaluating, "play_batch", counted)
             try:
                 return evaluate(agent, "dragon", deals, out=tmp_path / "result.json", workers=1, **options)
             except KeyboardInterrupt:

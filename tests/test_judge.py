@@ -14,9 +14,9 @@ from dragon_env.cli import main
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.judge import SHAPES, Judge, inputs, linked_gradients, linked_sums, weights_file
 from dragon_env.judge.advice import review
-from dragon_env.judge.turns import with_stock_seen
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.race import Effort, race
+from dragon_env.search.turns import with_stock_seen
 from helpers import YUKON, registered, run_python, shuffle_unseen
 from plain import DECK
 

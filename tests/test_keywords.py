@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragon_env import Game, Rules, States
-from dragon_env.engine.observations import OBSERVATIONS
+from dragon_env.observe.kinds import OBSERVATIONS
 from dragon_env.wrappers import WinnableDeals, mask_in_observation
 from helpers import YUKON, pick, pick_each, position, registered, shuffle_unseen
 from keyword_mixes import game_and_keywords, under_way

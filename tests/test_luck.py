@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from dragon_env import VALIDATION_DEALS, States, baseline, compare, evaluate, load_result, verdicts, verify
-from dragon_env.benchmark.luck import adjust
 from dragon_env.cli import main
+from dragon_env.evaluation.luck import adjust
 from dragon_env.jobs.workers import Workers
 from dragon_env.judge.luck import luck_of_turns
-from dragon_env.judge.turns import with_stock_seen
+from dragon_env.search.turns import with_stock_seen
 from helpers import DATA
 
 

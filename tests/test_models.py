@@ -8,8 +8,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
 from dragon_env import evaluate, load_agent
-from dragon_env.benchmark.agents import prepare
 from dragon_env.cli import main
+from dragon_env.evaluation.agents import prepare
 from dragon_env.jobs.fingerprints import fingerprint
 from dragon_env.sb3 import make_vec_env
 

@@ -7,10 +7,10 @@ import pytest
 
 import penalties
 from dragon_env import VALIDATION_DEALS, Game, Rules, States, evaluate, fair_optimum, verdicts
-from dragon_env.benchmark.optima import optima
 from dragon_env.cli import main
+from dragon_env.evaluation.optima import optima
 from dragon_env.judge.luck import luck_of_turns
-from dragon_env.judge.optimum import exact_chances
+from dragon_env.search.optimum import exact_chances
 from helpers import registered, shuffle_unseen
 from plain import DECK
 

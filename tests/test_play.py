@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from dragon_env import GAMES, States, evaluate, load_agent, verify
-from dragon_env.benchmark.play import Attempt, play_batch
 from dragon_env.envs.keywords import Keywords
+from dragon_env.evaluation.play import Attempt, play_batch
 from helpers import ROOT, position
 from keyword_mixes import under_way
 from plain import STOCK_ACTION

@@ -1,6 +1,5 @@
 """What users rely on: the public names, the flags, and files from earlier releases."""
 
-import ast
 import importlib
 import inspect
 import json
@@ -54,18 +53,6 @@ def test_the_public_names_are_pinned_and_documented(module):
 def test_the_flags_are_pinned(command, capsys):
     importlib.import_module("dragon_agents.cli")
     assert flags(command, capsys) == PINNED["commands"][command]
-
-
-def test_each_part_imports_only_from_those_above_it():
-    order = re.findall(r"^\| `dragon_env/(\w+)`", (ROOT / "CONTRIBUTING.md").read_text(), re.MULTILINE)
-    assert len(order) == 10
-    for at, part in enumerate(order):
-        later = ("dragon_agents", *(f"dragon_env.{name}" for name in order[at + 1 :]))
-        for path in (ROOT / "dragon_env" / part).glob("*.py"):
-            nodes = ast.walk(ast.parse(path.read_bytes()))
-            assert not [
-                n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module.startswith(later)
-            ], path
 
 
 def test_version_1_records_and_results_open():

@@ -11,8 +11,8 @@ import httpx
 import pytest
 
 from dragon_env import Game, evaluate, verdicts
-from dragon_env.benchmark.play import play_on
 from dragon_env.cli import main
+from dragon_env.evaluation.play import play_on
 from dragon_env.formats.records import Record
 from dragon_env.judge.advice import advise, review
 from dragon_env.search.solver import Solution

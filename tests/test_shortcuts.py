@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from dragon_env import GAMES, States, load_agent
-from dragon_env.benchmark.play import play_batch
 from dragon_env.envs.keywords import Keywords
+from dragon_env.evaluation.play import play_batch
 from helpers import pick, position
 from plain import STOCK_ACTION
 

@@ -8,11 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from dragon_env.benchmark.baselines import baseline, baseline_names
-from dragon_env.benchmark.comparison import Comparison, Scored, compare
 from dragon_env.cli import options
+from dragon_env.evaluation.published import baseline, baseline_names
 from dragon_env.formats.baselines import load_scored
 from dragon_env.formats.runs import TEST_FILE, how_to_test
+from dragon_env.reporting.comparison import Comparison, Scored, compare
 from dragon_env.statistics import Difference, rate_in_words
 
 

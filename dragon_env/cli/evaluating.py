@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dragon_env.benchmark import checks
-from dragon_env.benchmark.evaluation import evaluate
 from dragon_env.cli import options
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
+from dragon_env.evaluation import checks
+from dragon_env.evaluation.evaluate import evaluate
 from dragon_env.formats.deal_files import read_deals
 from dragon_env.formats.records import Record
 from dragon_env.formats.results import Result, load_played

@@ -6,10 +6,10 @@ import secrets
 import sys
 from pathlib import Path
 
-from dragon_env.benchmark.evaluation import evaluate
 from dragon_env.cli import options
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL
+from dragon_env.evaluation.evaluate import evaluate
 from dragon_env.formats.records import Record
 from dragon_env.formats.results import load_played
 

@@ -10,7 +10,7 @@ from dragon_env.jobs.workers import Workers
 
 def _dataset(args: argparse.Namespace) -> None:
     """Record games on training deals as a Minari dataset, with masks. An interrupted run resumes."""
-    from dragon_env.benchmark.datasets import record_dataset
+    from dragon_env.evaluation.datasets import record_dataset
 
     overrides = {name: vars(args)[name] for name in ("observation", "reveal") if vars(args)[name]}
     count, path = record_dataset(

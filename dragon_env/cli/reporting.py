@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from dragon_env.benchmark.baselines import store_baseline
-from dragon_env.benchmark.report import report
 from dragon_env.cli import options
 from dragon_env.files import check_new
+from dragon_env.reporting.publishing import store_baseline
+from dragon_env.reporting.report import report
 
 
 def _report(args: argparse.Namespace) -> None:

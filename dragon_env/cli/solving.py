@@ -8,12 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from dragon_env.benchmark.labels import label
-from dragon_env.benchmark.optima import write_optima
 from dragon_env.cli import options
 from dragon_env.engine.cards import STOCK_ACTION, whole_number
 from dragon_env.engine.deals import TEST_DEALS, check_deal
 from dragon_env.engine.game import Game
+from dragon_env.evaluation.labels import label
+from dragon_env.evaluation.optima import write_optima
 from dragon_env.files import write_atomically
 from dragon_env.formats.deal_files import after_moves, read_positions
 from dragon_env.formats.records import Deal, Record

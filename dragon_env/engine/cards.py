@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.jit import compiled
+from dragon_env.jit import helper
 
 RANKS = "A23456789TJQK"
 SUITS = "CDHS"
@@ -35,34 +35,34 @@ _CARD_NUMBERS = {name: card for card, name in enumerate(CARD_NAMES)}
 _PLAIN_SUITS = str.maketrans(SUIT_SIGNS + "♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f")
 
 
-@compiled
+@helper
 def rank_of(card: int) -> int:
     """From 0 for an ace."""
     return card % N_RANKS
 
 
-@compiled
+@helper
 def suit_of(card: int) -> int:
     return card // N_RANKS
 
 
-@compiled
+@helper
 def holds(cards: int, card: int) -> bool:
     """Whether a set of cards has this one."""
     return cards >> card & 1 == 1
 
 
-@compiled
+@helper
 def action_of(card: int, to: int) -> int:
     return N_DESTINATIONS * card + to
 
 
-@compiled
+@helper
 def moved_card(action: int) -> int:
     return action >> 3
 
 
-@compiled
+@helper
 def destination(action: int) -> int:
     return action & 7
 

@@ -6,8 +6,8 @@ These are read off the position as it stands. No move is played.
 import numpy as np
 
 from dragon_env.engine.cards import rank_of, suit_of
-from dragon_env.engine.jit import Struct, compiled
 from dragon_env.engine.position import is_face_up, is_king
+from dragon_env.jit import Struct, helper
 
 # How the chain of cards that a move frees ends.
 GOES_ON, EMPTIES_A_PILE, TURNS_A_CARD, COMES_BACK, AWAITS_A_CARD = range(5)
@@ -16,7 +16,7 @@ UNTRACED, NEEDS_AN_EMPTY_PILE, NEEDS_A_CARD, CAN_START, IS_A_CIRCLE = range(5)
 _LONGEST = 12
 
 
-@compiled
+@helper
 def what_follows(position: Struct, card: int) -> tuple[int, int, int, int, bool]:
     """A card's move uncovers one, which goes up or takes the next lower card, whose move uncovers one ...
 
@@ -43,7 +43,7 @@ def what_follows(position: Struct, card: int) -> tuple[int, int, int, int, bool]
     return GOES_ON, _LONGEST, ups, view.index[card], blocked
 
 
-@compiled
+@helper
 def what_it_awaits(position: Struct, grid: np.ndarray, card: int) -> tuple[int, int, bool]:
     """A card waits for the one that covers its next higher card, which waits for ...
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from dragon_env.engine.cards import N_CARDS
 from dragon_env.engine.deals import random_below, shuffle
-from dragon_env.engine.intrinsics import scratch
-from dragon_env.engine.jit import kernel
 from dragon_env.engine.worlds import POSSIBLE, complete, fill_holes, list_unseen, swap_unseen, take_view
+from dragon_env.jit import kernel
+from dragon_env.jit.intrinsics import scratch
 
 NOT_SHOWN = -1
 AT_RANDOM = -1

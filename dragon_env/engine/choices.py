@@ -3,13 +3,13 @@
 import numpy as np
 
 from dragon_env.engine.cards import N_DESTINATIONS
-from dragon_env.engine.jit import Struct, compiled
 from dragon_env.engine.moves import STOCK_BIT, any_move, legal_moves, waste_top
 from dragon_env.engine.position import is_won
 from dragon_env.engine.pruning import drop_safe_take_backs, drop_useless_moves
+from dragon_env.jit import Struct, helper
 
 
-@compiled
+@helper
 def offered_moves(position: Struct, useful: bool, autoplay: bool, moves: np.ndarray) -> None:
     """Fill `moves`. A won game has none. A fresh deal has at least the stock action, which may concede."""
     legal_moves(position, waste_top(position), moves)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dragon_env.engine.cards import N_CARDS, whole_number
-from dragon_env.engine.intrinsics import as_bits, unsigned
-from dragon_env.engine.jit import compiled, kernel
+from dragon_env.jit import helper, kernel
+from dragon_env.jit.intrinsics import as_bits, unsigned
 
 TEST_DEALS = range(10_000)
 VALIDATION_DEALS = range(10_000, 20_000)
@@ -19,7 +19,7 @@ _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _TWO_TO_32 = np.uint64(1 << 32)
 
 
-@compiled
+@helper
 def mix(value: Any) -> np.uint64:
     """The output function of SplitMix64: a bijection that spreads every bit."""
     bits = as_bits(value)
@@ -28,7 +28,7 @@ def mix(value: Any) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
-@compiled
+@helper
 def random_below(state: np.uint64, bound: int) -> tuple[np.uint64, int]:
     """The next SplitMix64 state and an unbiased integer below `bound`, by Lemire's method."""
     size = np.uint64(bound)
@@ -40,7 +40,7 @@ def random_below(state: np.uint64, bound: int) -> tuple[np.uint64, int]:
             return state, int(np.int64(product >> np.uint64(32)))
 
 
-@compiled
+@helper
 def shuffle(cards: np.ndarray, count: int, state: np.uint64) -> np.uint64:
     """Fisher-Yates over the first `count` cards, 256 at most. Returns the generator's next state."""
     for last in range(count - 1, 0, -1):

@@ -10,16 +10,16 @@ import numpy as np
 from dragon_env.engine.cards import CARD_NAMES, N_ACTIONS, N_DESTINATIONS, N_PILES, check_action
 from dragon_env.engine.choices import offered_moves
 from dragon_env.engine.deals import check_deal, numbered_deck
-from dragon_env.engine.jit import kernel
 from dragon_env.engine.layouts import Layout, deck_layout, layout_deck
 from dragon_env.engine.moves import has_move, play
-from dragon_env.engine.observe import COMPACT_SIZE, write_mask
 from dragon_env.engine.position import POSITION, deal, is_won, progress
 from dragon_env.engine.pruning import safe_move
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.engine.table import Table, new_position, parse_table, table_position
 from dragon_env.engine.upgrade import upgrade_positions
 from dragon_env.engine.words import describe, refusal
+from dragon_env.jit import kernel
+from dragon_env.observe.planes import COMPACT_SIZE, write_mask
 
 
 @kernel

@@ -9,7 +9,6 @@ from dragon_env.engine.cards import (
     ACES,
     ALL_CARDS,
     KINGS,
-    N_DESTINATIONS,  # noqa: F401
     N_PILES,
     NO_CARD,
     STOCK_ACTION,
@@ -20,9 +19,6 @@ from dragon_env.engine.cards import (
     rank_of,
     suit_of,
 )
-from dragon_env.engine.intrinsics import unsigned
-from dragon_env.engine.jit import Struct, compiled
-from dragon_env.engine.lanes import destinations_of
 from dragon_env.engine.position import (
     FOUNDATION,
     STOCK,
@@ -37,28 +33,31 @@ from dragon_env.engine.position import (
     stack,
     talon_size,
 )
+from dragon_env.jit import Struct, helper
+from dragon_env.jit.intrinsics import unsigned
+from dragon_env.jit.lanes import destinations_of
 
 STOCK_BIT = 1 << NO_CARD
 
 
-@compiled
+@helper
 def next_home(position: Struct) -> int:
     """The card that each foundation takes next."""
     return (position.at_home << 1 | ACES) & ~position.at_home & deck_cards(position)
 
 
-@compiled
+@helper
 def foundation_tops(position: Struct) -> int:
     return position.at_home & (~position.at_home >> 1 | KINGS)
 
 
-@compiled
+@helper
 def cards_at_home(position: Struct) -> int:
     """The cards on the foundations, as a set."""
     return position.at_home
 
 
-@compiled
+@helper
 def pile_tops(position: Struct) -> int:
     cards = 0
     for pile in range(N_PILES):
@@ -66,14 +65,14 @@ def pile_tops(position: Struct) -> int:
     return cards & ALL_CARDS
 
 
-@compiled
+@helper
 def waste_top(position: Struct) -> int:
     """The playable card of the waste, as a set."""
     size = position.known.waste_size
     return (size > 0) << position.talon[unsigned(max(size - 1, 0))]
 
 
-@compiled
+@helper
 def legal_moves(position: Struct, from_talon: int, moves: np.ndarray) -> None:
     """Fill `moves`. `from_talon` is `waste_top`, or more for a search that skips over draws."""
     movable = face_up_cards(position) | from_talon | foundation_tops(position)
@@ -83,31 +82,31 @@ def legal_moves(position: Struct, from_talon: int, moves: np.ndarray) -> None:
     moves[0] |= STOCK_BIT if talon_size(position) else 0
 
 
-@compiled
+@helper
 def has_move(moves: np.ndarray, action: int) -> bool:
     return holds(moves[destination(action)], moved_card(action))
 
 
-@compiled
+@helper
 def any_move(moves: np.ndarray) -> bool:
     return destinations_of(moves, ALL_CARDS | STOCK_BIT) != 0
 
 
-@compiled
+@helper
 def waste_after_draw(position: Struct, waste_size: int) -> int:
     """The size of the waste after the stock action, from a waste of `waste_size`."""
     size = talon_size(position)
     return 0 if waste_size == size else min(waste_size + position.rules.draw, size)
 
 
-@compiled
+@helper
 def draw_shows_new_card(position: Struct) -> bool:
     view = position.known
     size = waste_after_draw(position, view.waste_size)
     return size > 0 and view.place[unsigned(position.talon[unsigned(size - 1)])] == UNSEEN
 
 
-@compiled
+@helper
 def turn_stock_to(position: Struct, waste_size: int) -> None:
     """Turn cards from the stock to the waste, or back, until the waste has this size."""
     view = position.known
@@ -119,7 +118,7 @@ def turn_stock_to(position: Struct, waste_size: int) -> None:
     view.waste_size = waste_size
 
 
-@compiled
+@helper
 def _deal_reserve(position: Struct) -> None:
     for pile in range(reserve_size(position)):
         stack(position, position.talon[pile], pile)
@@ -127,7 +126,7 @@ def _deal_reserve(position: Struct) -> None:
     find_sets(position)
 
 
-@compiled
+@helper
 def _take_from_waste(position: Struct) -> None:
     view = position.known
     view.waste_size -= 1
@@ -138,7 +137,7 @@ def _take_from_waste(position: Struct) -> None:
             view.index[card] = index
 
 
-@compiled
+@helper
 def _cut_pile(position: Struct, pile: int, card: int, lifted: int) -> None:
     """Remove `lifted`, which is `card` and all on top of it, and turn up a card that this uncovers."""
     view = position.known
@@ -153,7 +152,7 @@ def _cut_pile(position: Struct, pile: int, card: int, lifted: int) -> None:
         show(position, uncovered, pile, height - 1)
 
 
-@compiled
+@helper
 def _move_group(position: Struct, card: int, source: int, target: int) -> None:
     view = position.known
     rise = view.height[target] - view.index[card]
@@ -173,7 +172,7 @@ def _move_group(position: Struct, card: int, source: int, target: int) -> None:
     view.height[target] = new_height
 
 
-@compiled
+@helper
 def play(position: Struct, action: int) -> None:
     """Make a legal move."""
     view = position.known

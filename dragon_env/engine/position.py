@@ -15,10 +15,10 @@ from dragon_env.engine.cards import (
     holds,
     rank_of,
 )
-from dragon_env.engine.intrinsics import count_bits, lowest_bit, scratch, unsigned
-from dragon_env.engine.jit import Struct, compiled
-from dragon_env.engine.lanes import indices_of
 from dragon_env.engine.rules import MAX_STOCK, RULES
+from dragon_env.jit import Struct, helper
+from dragon_env.jit.intrinsics import count_bits, lowest_bit, scratch, unsigned
+from dragon_env.jit.lanes import indices_of
 
 # The places of a card. Piles 0 to 6 are places 0 to 6.
 FOUNDATION = 7
@@ -75,30 +75,30 @@ _FITS[:, :, NO_CARD] = [ALL_CARDS, *(ACES << rank for rank in range(N_RANKS))]
 _FITS = _FITS.reshape(-1, 64)
 
 
-@compiled
+@helper
 def fits_on(position: Struct, card: int) -> int:
     """The cards that may be put on `card`, or on an empty pile for `NO_CARD`."""
     return _FITS[position.rules.fitting, unsigned(card)]
 
 
-@compiled
+@helper
 def deck_cards(position: Struct) -> int:
     """The cards that the game is played with, as a set."""
     return (ACES << position.rules.ranks) - ACES
 
 
-@compiled
+@helper
 def is_king(position: Struct, card: int) -> bool:
     """Whether a card has the top rank of its deck."""
     return rank_of(card) == position.rules.ranks - 1
 
 
-@compiled
+@helper
 def unseen_set(position: Struct) -> int:
     return indices_of(position.known.place, UNSEEN)
 
 
-@compiled
+@helper
 def face_up_cards(position: Struct) -> int:
     cards = 0
     for pile in range(N_PILES):
@@ -106,26 +106,26 @@ def face_up_cards(position: Struct) -> int:
     return cards
 
 
-@compiled
+@helper
 def is_face_up(view: Struct, card: int) -> bool:
     """Whether a card lies face up in a pile."""
     place = view.place[card]
     return place < N_PILES and view.index[card] >= view.face_down[place]
 
 
-@compiled
+@helper
 def in_talon(view: Struct, card: int) -> bool:
     """Whether a card is known to be in the waste, the stock or the reserve."""
     return view.place[card] == WASTE or view.place[card] == STOCK
 
 
-@compiled
+@helper
 def lies_in_order(position: Struct, card: int) -> bool:
     """Whether a card lies on a face-up card that it fits."""
     return holds(position.settled, card) and position.under[card] != NO_CARD
 
 
-@compiled
+@helper
 def find_sets(position: Struct) -> None:
     """Work `settled` and `at_home` out anew. A move keeps them up to date."""
     position.at_home = indices_of(position.known.place, FOUNDATION)
@@ -139,14 +139,14 @@ def find_sets(position: Struct) -> None:
     position.settled = settled
 
 
-@compiled
+@helper
 def show(position: Struct, card: int, place: int, index: int) -> None:
     """Tell the player where a card is."""
     position.known.place[unsigned(card)] = place
     position.known.index[unsigned(card)] = index
 
 
-@compiled
+@helper
 def stack(position: Struct, card: int, pile: int) -> None:
     """Put one card face up on top of a pile."""
     show(position, card, pile, position.known.height[pile])
@@ -156,7 +156,7 @@ def stack(position: Struct, card: int, pile: int) -> None:
     position.known.height[pile] += 1
 
 
-@compiled
+@helper
 def show_all(position: Struct) -> None:
     """Tell the player where every card is."""
     view = position.known
@@ -169,7 +169,7 @@ def show_all(position: Struct) -> None:
         show(position, position.talon[index], WASTE if index < view.waste_size else STOCK, index)
 
 
-@compiled
+@helper
 def deal(position: Struct, deck: np.ndarray, reveal: bool) -> None:
     """Lay out 52 cards: pile after pile, each from the bottom, then the stock. A short deck skips some."""
     view, rules, cards, count = position.known, position.rules, scratch(), N_CARDS
@@ -207,31 +207,31 @@ def deal(position: Struct, deck: np.ndarray, reveal: bool) -> None:
         show_all(position)
 
 
-@compiled
+@helper
 def talon_size(position: Struct) -> int:
     """Cards in the waste and the stock or reserve together."""
     return position.known.waste_size + position.known.stock_size
 
 
-@compiled
+@helper
 def talon_has_unseen(position: Struct) -> bool:
     """Cards are turned in order, so the last one tells."""
     size = talon_size(position)
     return size > 0 and position.known.place[unsigned(position.talon[unsigned(size - 1)])] == UNSEEN
 
 
-@compiled
+@helper
 def reserve_size(position: Struct) -> int:
     """Reserve cards still to be dealt. They will land on that many piles, from pile 0 on."""
     return 0 if position.rules.draw else position.known.stock_size
 
 
-@compiled
+@helper
 def count_home(position: Struct) -> int:
     return count_bits(position.at_home)
 
 
-@compiled
+@helper
 def count_face_down(position: Struct) -> int:
     count = 0
     for pile in range(N_PILES):
@@ -239,12 +239,12 @@ def count_face_down(position: Struct) -> int:
     return count
 
 
-@compiled
+@helper
 def is_won(position: Struct) -> bool:
     return position.at_home == deck_cards(position)
 
 
-@compiled
+@helper
 def progress(position: Struct) -> float:
     """Cards on the foundations plus cards turned over, as a share of all that a win needs."""
     dealt_down, deck_size = position.rules.face_down, N_SUITS * position.rules.ranks

@@ -20,13 +20,13 @@ from dragon_env.engine.cards import (
     action_of,
     holds,
 )
-from dragon_env.engine.intrinsics import lowest_bit, unsigned
-from dragon_env.engine.jit import Struct, compiled
-from dragon_env.engine.lanes import drop_moves, indices_of, pick_cards
 from dragon_env.engine.moves import STOCK_BIT, foundation_tops, next_home, pile_tops, waste_top
 from dragon_env.engine.position import face_up_cards, fits_on, reserve_size, talon_has_unseen, talon_size
 from dragon_env.engine.rules import MAX_STOCK
 from dragon_env.engine.twins import children
+from dragon_env.jit import Struct, helper
+from dragon_env.jit.intrinsics import lowest_bit, unsigned
+from dragon_env.jit.lanes import drop_moves, indices_of, pick_cards
 
 _PILES = (1 << N_PILES) - 1
 # By the size of a draw: the sizes of the waste that drawing from an empty one passes, as a set.
@@ -35,7 +35,7 @@ _WASTE_SIZES = np.array(
 )
 
 
-@compiled
+@helper
 def safe_cards(position: Struct) -> int:
     """The cards that no win needs in a pile once they can go up, or are up."""
     if position.rules.same_suit:
@@ -53,7 +53,7 @@ def safe_cards(position: Struct) -> int:
     return 0 if reserve_size(position) else cards  # even an ace can carry a reserve card away
 
 
-@compiled
+@helper
 def safe_move(position: Struct) -> int:
     """An action that plays a safe card up, or -1."""
     cards = pile_tops(position)
@@ -63,12 +63,12 @@ def safe_move(position: Struct) -> int:
     return action_of(lowest_bit(cards), TO_FOUNDATION) if cards else -1
 
 
-@compiled
+@helper
 def drop_safe_take_backs(position: Struct, moves: np.ndarray) -> None:
     drop_moves(moves, foundation_tops(position) & safe_cards(position), _PILES)
 
 
-@compiled
+@helper
 def reachable_cards(position: Struct) -> int:
     """The talon cards that are on top of the waste or that drawing alone brings there."""
     if not position.rules.draw:
@@ -78,7 +78,7 @@ def reachable_cards(position: Struct) -> int:
     return pick_cards(position.talon, sizes >> 1)
 
 
-@compiled
+@helper
 def wanted_cards(position: Struct) -> int:
     """The cards that a pile or a foundation would take now."""
     cards = next_home(position)
@@ -87,14 +87,14 @@ def wanted_cards(position: Struct) -> int:
     return cards
 
 
-@compiled
+@helper
 def _idle_draw(position: Struct) -> int:
     """The stock action, if it can neither show a card nor lead to one that can be played."""
     playable = reachable_cards(position) & ~waste_top(position) & wanted_cards(position)
     return STOCK_BIT * ((playable == 0) & (not talon_has_unseen(position)))
 
 
-@compiled
+@helper
 def _idle_twin_moves(position: Struct) -> int:
     """The cards in runs, but for those that lie on a card that could go up."""
     idle, wanted = position.settled, next_home(position)
@@ -106,7 +106,7 @@ def _idle_twin_moves(position: Struct) -> int:
     return idle
 
 
-@compiled
+@helper
 def _idle_in_an_empty_pile(position: Struct, cards: int) -> int:
     """Those of the settled `cards` whose move would only shift a whole pile, or split a suit to no end."""
     view, idle = position.known, 0
@@ -124,7 +124,7 @@ def _idle_in_an_empty_pile(position: Struct, cards: int) -> int:
     return idle
 
 
-@compiled
+@helper
 def drop_useless_moves(position: Struct, moves: np.ndarray) -> None:
     """Turn the legal moves into the useful ones. Each rule is used only in the games where it is proved."""
     rules, landing = position.rules, reserve_size(position)

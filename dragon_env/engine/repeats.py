@@ -17,27 +17,27 @@ from dragon_env.engine.cards import (
     moved_card,
 )
 from dragon_env.engine.deals import mix
-from dragon_env.engine.intrinsics import lowest_bit, unsigned
-from dragon_env.engine.jit import Struct, compiled
-from dragon_env.engine.lanes import BLOCK, destinations_of, drop_moves, matches_among
 from dragon_env.engine.moves import STOCK_BIT, draw_shows_new_card, foundation_tops, waste_after_draw
+from dragon_env.jit import Struct, helper
+from dragon_env.jit.intrinsics import lowest_bit, unsigned
+from dragon_env.jit.lanes import BLOCK, destinations_of, drop_moves, matches_among
 
 IRREVERSIBLE = 0
 
 
-@compiled
+@helper
 def _swap(card: int, old: int, new: int) -> int:
     return np.int64(mix(64 * card + old + 1) ^ mix(64 * card + new + 1)).item()
 
 
-@compiled
+@helper
 def _reversible(position: Struct) -> int:
     """The cards that could move back, and the stock action if it shows nothing new."""
     draws_again = position.rules.draw != 0 and not draw_shows_new_card(position)
     return position.settled | foundation_tops(position) | STOCK_BIT * draws_again
 
 
-@compiled
+@helper
 def _reversible_change(position: Struct, action: int) -> int:
     view = position.known
     card, to = unsigned(moved_card(action)), destination(action)
@@ -48,7 +48,7 @@ def _reversible_change(position: Struct, action: int) -> int:
     return _swap(card, old, N_CARDS + to if (to == TO_FOUNDATION) | (onto == NO_CARD) else onto)
 
 
-@compiled
+@helper
 def key_change(position: Struct, action: int) -> int:
     """What a legal move does to the key, or `IRREVERSIBLE` if no earlier position can follow it."""
     if holds(_reversible(position), moved_card(action)):
@@ -56,7 +56,7 @@ def key_change(position: Struct, action: int) -> int:
     return IRREVERSIBLE
 
 
-@compiled
+@helper
 def drop_repeats(position: Struct, keys: np.ndarray, count: int, moves: np.ndarray) -> None:
     """Drop moves to any of the first `count` keys, of which the last is the position's own."""
     if count == 1:

@@ -8,10 +8,10 @@ import numpy as np
 from dragon_env.engine.cards import N_CARDS, N_DESTINATIONS
 from dragon_env.engine.choices import offered_moves
 from dragon_env.engine.game import Game
-from dragon_env.engine.jit import kernel
 from dragon_env.engine.moves import has_move, play
 from dragon_env.engine.position import is_won
 from dragon_env.engine.pruning import safe_move
+from dragon_env.jit import kernel
 
 
 class Replay(NamedTuple):

@@ -19,8 +19,6 @@ from dragon_env.engine.cards import (
     holds,
     moved_card,
 )
-from dragon_env.engine.intrinsics import count_bits, lowest_bit
-from dragon_env.engine.jit import Struct, compiled
 from dragon_env.engine.moves import (
     STOCK_BIT,
     cards_at_home,
@@ -35,11 +33,13 @@ from dragon_env.engine.moves import (
 from dragon_env.engine.position import face_up_cards, fits_on, in_talon, talon_has_unseen, talon_size
 from dragon_env.engine.pruning import drop_useless_moves, reachable_cards, safe_cards
 from dragon_env.engine.twins import children, parents, twins
+from dragon_env.jit import Struct, helper
+from dragon_env.jit.intrinsics import count_bits, lowest_bit
 
 NO_SHORTCUT = -1
 
 
-@compiled
+@helper
 def run_bases(position: Struct) -> int:
     """The lowest card of each pile's ordered run."""
     bases = 0
@@ -49,7 +49,7 @@ def run_bases(position: Struct) -> int:
     return bases
 
 
-@compiled
+@helper
 def worth_placing(position: Struct, spare: int, eager: int) -> int:
     """Those of the `spare` cards that lead, through other spare cards, to a place for an `eager` one."""
     at_home = cards_at_home(position)
@@ -61,7 +61,7 @@ def worth_placing(position: Struct, spare: int, eager: int) -> int:
         needed |= more
 
 
-@compiled
+@helper
 def _keep_klondike_shortcuts(position: Struct, reachable: int, shortcuts: np.ndarray) -> None:
     face_up, tops, bases = face_up_cards(position), pile_tops(position), run_bases(position)
     covered = next_home(position) & face_up & ~tops
@@ -79,7 +79,7 @@ def _keep_klondike_shortcuts(position: Struct, reachable: int, shortcuts: np.nda
         placed |= shortcuts[pile]
 
 
-@compiled
+@helper
 def find_shortcuts(position: Struct, shortcuts: np.ndarray) -> None:
     """Fill a set of moves with the shortcuts worth trying. A draw is one while it can show a card."""
     unseen = talon_has_unseen(position)
@@ -92,7 +92,7 @@ def find_shortcuts(position: Struct, shortcuts: np.ndarray) -> None:
         shortcuts[0] = shortcuts[0] & ~STOCK_BIT | STOCK_BIT * unseen
 
 
-@compiled
+@helper
 def forced_shortcut(position: Struct) -> int:
     """A shortcut that plays a safe card up, or -1. It is never worse than any other.
 
@@ -109,7 +109,7 @@ def forced_shortcut(position: Struct) -> int:
     return action_of(lowest_bit(cards), TO_FOUNDATION) if cards else NO_SHORTCUT
 
 
-@compiled
+@helper
 def look_through_stock(position: Struct) -> None:
     """Show every stock card, and change nothing else: for a search of a world that is all known."""
     if position.rules.draw and talon_has_unseen(position):
@@ -118,7 +118,7 @@ def look_through_stock(position: Struct) -> None:
         turn_stock_to(position, waste_size)
 
 
-@compiled
+@helper
 def next_action(position: Struct, shortcut: int) -> int:
     """The first action of a shortcut; the shortcut itself once nothing is in its way."""
     view, card = position.known, moved_card(shortcut)
@@ -132,7 +132,7 @@ def next_action(position: Struct, shortcut: int) -> int:
     return shortcut
 
 
-@compiled
+@helper
 def take_shortcut(position: Struct, shortcut: int) -> None:
     action = next_action(position, shortcut)
     while True:
@@ -145,14 +145,14 @@ def take_shortcut(position: Struct, shortcut: int) -> None:
         action = shortcut
 
 
-@compiled
+@helper
 def keep_only(shortcuts: np.ndarray, shortcut: int) -> None:
     for to in range(N_DESTINATIONS):
         shortcuts[to] = 0
     shortcuts[destination(shortcut)] = 1 << moved_card(shortcut)
 
 
-@compiled
+@helper
 def only_shortcut(shortcuts: np.ndarray) -> int:
     """The one shortcut in a set, or `NO_SHORTCUT` if it has none or several."""
     count, shortcut = 0, NO_SHORTCUT
@@ -162,7 +162,7 @@ def only_shortcut(shortcuts: np.ndarray) -> int:
     return shortcut if count == 1 else NO_SHORTCUT
 
 
-@compiled
+@helper
 def offered_shortcuts(position: Struct, moves: np.ndarray, shortcuts: np.ndarray) -> None:
     """List those worth taking whose first action is among `moves`. It reads no unseen card."""
     draw = position.rules.draw

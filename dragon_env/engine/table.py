@@ -16,7 +16,6 @@ from dragon_env.engine.cards import (
     SUIT_SIGNS,
     whole_number,
 )
-from dragon_env.engine.jit import Struct, kernel
 from dragon_env.engine.layouts import check_list, deck_faults, parse_cards
 from dragon_env.engine.position import (
     ABSENT,
@@ -29,6 +28,7 @@ from dragon_env.engine.position import (
     fitting_cards,
 )
 from dragon_env.engine.rules import Rules
+from dragon_env.jit import Struct, kernel
 
 
 def new_position(rules: Rules) -> np.ndarray:

@@ -9,9 +9,6 @@ from typing import Any
 import numpy as np
 
 from dragon_env.engine.cards import ALL_CARDS, N_CARDS, N_PILES, N_RANKS, N_SUITS, NO_CARD
-from dragon_env.engine.intrinsics import SCRATCH_SIZE, count_bits, lowest_bit, record_bytes, scratch, unsigned
-from dragon_env.engine.jit import Struct, compiled, kernel
-from dragon_env.engine.lanes import indices_of
 from dragon_env.engine.position import (
     ABSENT,
     FOUNDATION,
@@ -27,6 +24,9 @@ from dragon_env.engine.position import (
 )
 from dragon_env.engine.rules import MAX_STOCK, Rules
 from dragon_env.engine.table import new_position
+from dragon_env.jit import Struct, helper, kernel
+from dragon_env.jit.intrinsics import SCRATCH_SIZE, count_bits, lowest_bit, record_bytes, scratch, unsigned
+from dragon_env.jit.lanes import indices_of
 
 _VIEW_SIZE = VIEW.itemsize
 _RANKS = np.arange(N_CARDS, dtype=np.int8) % N_RANKS
@@ -44,7 +44,7 @@ _FAULTS = {
 _CLASH = -1
 
 
-@compiled
+@helper
 def list_unseen(position: Struct, out: Any) -> int:
     """List the unseen cards in ascending order, and return how many there are."""
     cards = unseen_set(position)
@@ -55,7 +55,7 @@ def list_unseen(position: Struct, out: Any) -> int:
     return count
 
 
-@compiled
+@helper
 def swap_unseen(position: Struct, first: int, second: int) -> None:
     """Let two unseen cards change places. The player's view stays as it is."""
     position.under[first], position.under[second] = position.under[second], position.under[first]
@@ -67,13 +67,13 @@ def swap_unseen(position: Struct, first: int, second: int) -> None:
         position.talon[index] = second if card == first else first if card == second else card
 
 
-@compiled
+@helper
 def _first(count: int) -> int:
     """The set of the indices below `count`."""
     return (1 << count) - 1
 
 
-@compiled
+@helper
 def _line_up(position: Struct, line: Any) -> int:
     """Write the seen cards to `line`, and fill `face_up`. Returns the holes, or else `_CLASH`."""
     view, starts, sizes = position.known, scratch(), scratch()
@@ -105,7 +105,7 @@ def _line_up(position: Struct, line: Any) -> int:
     return _first(length + talon_size(position)) & ~taken
 
 
-@compiled
+@helper
 def fill_holes(position: Struct, line: Any, holes: int, guesses: Any) -> None:
     """Put `guesses` in the holes, in order, and lay the line out."""
     for at in range(count_bits(holes)):
@@ -128,7 +128,7 @@ def fill_holes(position: Struct, line: Any, holes: int, guesses: Any) -> None:
         start += height
 
 
-@compiled
+@helper
 def _fault_in_counts(position: Struct) -> int:
     view, rules = position.known, position.rules
     in_piles, left_over, too_many_down = 0, N_SUITS * rules.ranks, False
@@ -147,7 +147,7 @@ def _fault_in_counts(position: Struct) -> int:
     return _BAD_PILES if too_many_down else POSSIBLE
 
 
-@compiled
+@helper
 def _fault_in_places(position: Struct) -> int:
     view = position.known
     if indices_of(view.place, ABSENT) != ALL_CARDS & ~deck_cards(position):
@@ -163,7 +163,7 @@ def _fault_in_places(position: Struct) -> int:
     return _BAD_PLACES if wrong or at_home != indices_of(view.place, FOUNDATION) else POSSIBLE
 
 
-@compiled
+@helper
 def take_view(position: Struct, observation: np.ndarray, line: Any) -> tuple[int, int]:
     """Make any bytes the position's view. Returns `POSSIBLE` or a fault, and the holes of `line`."""
     known, too_large = record_bytes(position.known), False
@@ -176,7 +176,7 @@ def take_view(position: Struct, observation: np.ndarray, line: Any) -> tuple[int
     return fault or (_BAD_PLACES if holes == _CLASH else POSSIBLE), holes
 
 
-@compiled
+@helper
 def complete(position: Struct, line: Any, holes: int, memory: bool) -> int:
     """After `take_view` and `fill_holes`, work out the rest. Returns `POSSIBLE` or a fault."""
     view, rules = position.known, position.rules
@@ -195,7 +195,7 @@ def complete(position: Struct, line: Any, holes: int, memory: bool) -> int:
     return _OUT_OF_ORDER if out_of_order else POSSIBLE
 
 
-@compiled
+@helper
 def _rebuild(position: Struct, observation: np.ndarray, memory: bool) -> int:
     """Returns `POSSIBLE` or a fault."""
     line, unseen = scratch(), scratch()

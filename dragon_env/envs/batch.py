@@ -10,16 +10,6 @@ from gymnasium import spaces
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, STOCK_ACTION, whole_number
 from dragon_env.engine.deals import check_seed
 from dragon_env.engine.game import Game
-from dragon_env.engine.observations import (
-    VIEW_SIZES,
-    Observations,
-    as_shown,
-    copy_positions,
-    empty_observations,
-    put,
-    take,
-    write_observations,
-)
 from dragon_env.engine.rules import find_rules
 from dragon_env.engine.words import refusal
 from dragon_env.envs import slots
@@ -34,6 +24,16 @@ from dragon_env.envs.starts import (
     check_one_per_slot,
     parse_options,
     parse_pool,
+)
+from dragon_env.observe.kinds import (
+    VIEW_SIZES,
+    Observations,
+    as_shown,
+    copy_positions,
+    empty_observations,
+    put,
+    take,
+    write_observations,
 )
 from dragon_env.states import States
 
@@ -115,7 +115,7 @@ class Batch:
         self.is_plain = self.view_size > 0 and not self.keywords.shortcuts and not self.keywords.critic
 
     def __getstate__(self) -> dict[str, Any]:
-        self._shares.settle()
+        self._shares.wait()
         return {key: value for key, value in self.__dict__.items() if key not in ("_memory", "_start_bytes")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -139,7 +139,7 @@ class Batch:
         if not self.dealt:
             raise RuntimeError("call reset() first")
         if self._shares.at_work:
-            self._shares.settle()
+            self._shares.wait()
 
     def parse_options(self, options: Any, names: tuple[str, ...], size: int = 1) -> Starts | None:
         return parse_options(self.rules, options, names, size, self.keywords.reveal)
@@ -157,7 +157,7 @@ class Batch:
 
     def begin(self, rows: np.ndarray, starts: Starts | None, seeds: Mapping[int, Any]) -> Starts:
         """Start `rows` from `starts`, or else from the pool. Returns those that `slot.start` counts in."""
-        self._shares.settle()
+        self._shares.wait()
         if seeds or not self.dealt:
             self._seed(seeds)
         used = self._starts if starts is None else starts

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from dragon_env.engine.arguments import check_choice
-from dragon_env.engine.observations import OBSERVATIONS, check_sight, observation_space
 from dragon_env.engine.rules import Rules
+from dragon_env.observe.kinds import OBSERVATIONS, check_sight, observation_space
 
 CHOICES: dict[str, tuple[Any, ...]] = {
     "mask": ("legal", "useful"),

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from dragon_env.engine.arguments import check_choice
-from dragon_env.engine.jit import Struct
 from dragon_env.engine.table import Table
 from dragon_env.envs.batch import Batch
 from dragon_env.envs.slots import NO_ACTION
+from dragon_env.jit import Struct
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}
 

@@ -41,7 +41,7 @@ class Shares:
         self.at_work = False
         return results
 
-    def settle(self) -> None:
+    def wait(self) -> None:
         """Wait for helpers that an interruption has left at work, so that no two kernels share a slot."""
         if self.at_work:
             self.close()

@@ -7,21 +7,21 @@ line. A line has an entry for each step up to the game's limit, and the slot's k
 import numpy as np
 
 from dragon_env.engine.cards import N_DESTINATIONS, STOCK_ACTION
-from dragon_env.engine.jit import Struct, compiled, kernel
 from dragon_env.engine.moves import has_move
 from dragon_env.engine.shortcuts import NO_SHORTCUT, next_action
 from dragon_env.envs.slots import NO_ACTION, begin, make_move, offer, offer_an_ending, report
-from dragon_env.search.stepping import shortcut_to_follow
+from dragon_env.jit import Struct, helper, kernel
+from dragon_env.players.shortcut_agent import shortcut_to_follow
 
 
-@compiled
+@helper
 def _count_step(slot: Struct, line: np.ndarray, action: int) -> None:
     line[slot.steps] = action
     slot.steps += 1
     slot.steps_due += 1
 
 
-@compiled
+@helper
 def _set_out(slot: Struct, keys: np.ndarray, line: np.ndarray, shortcut: int) -> int:
     """Make a shortcut's next move, or more. Returns the shortcut while it is still under way."""
     # With no earlier position to run into and no autoplay, a draw cannot take the shortcut off the offer.
@@ -36,7 +36,7 @@ def _set_out(slot: Struct, keys: np.ndarray, line: np.ndarray, shortcut: int) ->
             return shortcut
 
 
-@compiled
+@helper
 def _play_to_choice(
     slot: Struct, keys: np.ndarray, line: np.ndarray, shortcut: int, room: np.ndarray
 ) -> None:

@@ -8,13 +8,13 @@ import numpy as np
 from dragon_env.engine.cards import N_ACTIONS, check_action
 from dragon_env.engine.game import Game
 from dragon_env.engine.layouts import deck_layout
-from dragon_env.engine.observations import as_shown, copy_positions, take
 from dragon_env.envs.batch import Batch, info_of
 from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.rendering import METADATA, Renderer
 from dragon_env.envs.slots import FROM_DEAL, FROM_DECK, FROM_POSITION, step_one, write_rows
 from dragon_env.envs.specs import PlainSpec, own_seed
 from dragon_env.envs.starts import SINGLE_OPTIONS
+from dragon_env.observe.kinds import as_shown, copy_positions, take
 from dragon_env.states import States
 
 _ONLY_ROW = np.arange(1)

@@ -5,15 +5,15 @@ import numpy as np
 from dragon_env.engine.cards import N_CARDS, N_DESTINATIONS
 from dragon_env.engine.choices import offered_moves
 from dragon_env.engine.deals import fill_deck, random_below, training_deal
-from dragon_env.engine.intrinsics import load_word, record_bytes
-from dragon_env.engine.jit import Struct, compiled, kernel
 from dragon_env.engine.moves import STOCK_BIT, any_move, has_move, play
-from dragon_env.engine.observe import write_mask, write_view
 from dragon_env.engine.position import POSITION, deal, is_won, progress, show_all, talon_size
 from dragon_env.engine.pruning import safe_move
 from dragon_env.engine.repeats import IRREVERSIBLE, drop_repeats, key_change
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.upgrade import upgrade_positions
+from dragon_env.jit import Struct, helper, kernel
+from dragon_env.jit.intrinsics import load_word, record_bytes
+from dragon_env.observe.planes import write_mask, write_view
 
 SETTINGS = np.dtype(
     [(name, np.bool_) for name in ("useful", "no_repeats", "win_reward", "autoplay", "reveal", "forgetful")]
@@ -64,7 +64,7 @@ def upgrade(rules: Rules, old: np.ndarray) -> np.ndarray:
     return new
 
 
-@compiled
+@helper
 def offer(slot: Struct, keys: np.ndarray) -> None:
     offered_moves(slot.position, slot.settings.useful, slot.settings.autoplay, slot.moves)
     if slot.settings.forgetful and talon_size(slot.position):
@@ -73,7 +73,7 @@ def offer(slot: Struct, keys: np.ndarray) -> None:
         drop_repeats(slot.position, keys, slot.remembered, slot.moves)
 
 
-@compiled
+@helper
 def offer_an_ending(slot: Struct) -> None:
     """A first mask is never empty: a game that is over before it starts offers the stock action to end it."""
     slot.over_at_start = not any_move(slot.moves)
@@ -81,7 +81,7 @@ def offer_an_ending(slot: Struct) -> None:
         slot.moves[0] = STOCK_BIT
 
 
-@compiled
+@helper
 def _lay_out(slot: Struct, source: int, starts: np.ndarray, drawn: bool, row: int) -> None:
     start = min(row, len(starts) - 1)
     if drawn:
@@ -106,7 +106,7 @@ def _lay_out(slot: Struct, source: int, starts: np.ndarray, drawn: bool, row: in
     deal(slot.position, slot.deck, slot.settings.reveal)
 
 
-@compiled
+@helper
 def begin(slot: Struct, keys: np.ndarray, source: int, starts: np.ndarray, drawn: bool, row: int) -> None:
     """Start an episode from one of `starts`, which are rows of bytes.
 
@@ -125,7 +125,7 @@ def begin(slot: Struct, keys: np.ndarray, source: int, starts: np.ndarray, drawn
     offer_an_ending(slot)
 
 
-@compiled
+@helper
 def make_move(slot: Struct, keys: np.ndarray, action: int) -> float:
     """Return the reward of a move that could be on offer. `keys` must have room for one more."""
     position, settings = slot.position, slot.settings
@@ -145,7 +145,7 @@ def make_move(slot: Struct, keys: np.ndarray, action: int) -> float:
     return 1.0 * is_won(position) if settings.win_reward else slot.progress - before
 
 
-@compiled
+@helper
 def _take(slot: Struct, keys: np.ndarray, action: int) -> float:
     if slot.over_at_start:
         slot.moves[0] = 0
@@ -155,13 +155,13 @@ def _take(slot: Struct, keys: np.ndarray, action: int) -> float:
     return reward
 
 
-@compiled
+@helper
 def _write(slot: Struct, observation: np.ndarray, mask: np.ndarray) -> None:
     write_view(slot.position.known, observation)
     write_mask(slot.moves, mask)
 
 
-@compiled
+@helper
 def report(slot: Struct, truncated: bool, illegal: bool, flags: np.ndarray, row: int) -> None:
     """Write a step's flags, and note whether it has ended the episode."""
     terminated = not any_move(slot.moves)

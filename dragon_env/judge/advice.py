@@ -7,13 +7,13 @@ import numpy as np
 
 from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.game import Game
-from dragon_env.engine.jit import kernel
 from dragon_env.engine.shortcuts import next_action
+from dragon_env.jit import kernel
 from dragon_env.judge.foresight import best_turn, foresight_for, move_values, turn_values
 from dragon_env.judge.judge import STOCK_ORDERS, Judge, seed_of
 from dragon_env.judge.luck import luck_of_turns
-from dragon_env.judge.stretch import MOST_NODES, NOTHING
-from dragon_env.judge.turns import count_unseen, stock_is_seen, with_stock_seen
+from dragon_env.search.stretch import MOST_NODES, NOTHING
+from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
 from dragon_env.states import States
 
 _NODES, _TURNS = 100, 2  # after each move

@@ -9,14 +9,14 @@ from itertools import accumulate
 
 import numpy as np
 
-from dragon_env.engine.card_features import lead_over_other_colour
 from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS, N_SUITS, NO_CARD, holds, rank_of, suit_of
 from dragon_env.engine.chains import TURNS_A_CARD, what_follows, what_it_awaits
-from dragon_env.engine.intrinsics import count_bits, lowest_bit
-from dragon_env.engine.jit import Struct, compiled
 from dragon_env.engine.moves import next_home
 from dragon_env.engine.position import UNSEEN, count_home, fits_on, lies_in_order, reserve_size, talon_size
 from dragon_env.engine.pruning import reachable_cards
+from dragon_env.jit import Struct, helper
+from dragon_env.jit.intrinsics import count_bits, lowest_bit
+from dragon_env.observe.card_features import lead_over_other_colour
 
 # The kinds of place where a card can be. A base lies on a face-down card; a bottom card on nothing.
 GONE, HIDDEN, TOP, TOP_BASE, TOP_BOTTOM, COVERED, COVERED_BASE, COVERED_BOTTOM = range(8)
@@ -86,27 +86,27 @@ HIGHER, LOWER, TWIN, PARENT, OTHER_PARENT, CHILD, OTHER_CHILD = range(7)
 _RELATIVES = np.array([_relatives(card) for card in range(N_CARDS + 1)], np.uint8)
 
 
-@compiled
+@helper
 def _two(sizes: tuple[int, ...], first: int, second: int) -> int:
     return min(first, sizes[0] - 1) * sizes[1] + min(second, sizes[1] - 1)
 
 
-@compiled
+@helper
 def _three(sizes: tuple[int, ...], first: int, second: int, third: int) -> int:
     return _two(sizes, first, second) * sizes[2] + min(third, sizes[2] - 1)
 
 
-@compiled
+@helper
 def _four(sizes: tuple[int, ...], first: int, second: int, third: int, fourth: int) -> int:
     return _three(sizes, first, second, third) * sizes[3] + min(fourth, sizes[3] - 1)
 
 
-@compiled
+@helper
 def _five(sizes: tuple[int, ...], first: int, second: int, third: int, fourth: int, fifth: int) -> int:
     return _four(sizes, first, second, third, fourth) * sizes[4] + min(fifth, sizes[4] - 1)
 
 
-@compiled
+@helper
 def _number_rows(position: Struct, sketch: Struct, empty_piles: int) -> tuple[int, int]:
     """Give each card in play a row, as if it were hidden. Returns their set, and how many are unseen."""
     view = position.known
@@ -131,7 +131,7 @@ def _number_rows(position: Struct, sketch: Struct, empty_piles: int) -> tuple[in
     return in_play, unseen
 
 
-@compiled
+@helper
 def _note_pile(position: Struct, sketch: Struct, pile: int) -> None:
     view, face_up = position.known, position.face_up[pile]
     down, height, landing = view.face_down[pile], view.height[pile], pile < reserve_size(position)
@@ -158,7 +158,7 @@ def _note_pile(position: Struct, sketch: Struct, pile: int) -> None:
         sketch.base[sketch.grid[pile, index]] = over
 
 
-@compiled
+@helper
 def _note_talon(position: Struct, sketch: Struct, wanted: int) -> None:
     """Taking a card shifts the later ones through the cycle of draws, and uncovers the one before it."""
     view, size, draw = position.known, talon_size(position), max(position.rules.draw, 1)
@@ -187,7 +187,7 @@ def _note_talon(position: Struct, sketch: Struct, wanted: int) -> None:
     sketch.table[N_PILES] = TALON + _three(_TALON, size, earlier, shifted)
 
 
-@compiled
+@helper
 def _relate_in_suit(position: Struct, sketch: Struct, card: int, empty_piles: int) -> None:
     kind, row = sketch.kind[card], sketch.row
     patterns, links = sketch.patterns[row[card]], sketch.links[row[card]]
@@ -210,12 +210,12 @@ def _relate_in_suit(position: Struct, sketch: Struct, card: int, empty_piles: in
     links[10] = row[sketch.under[lower]]
 
 
-@compiled
+@helper
 def _by_kind(sketch: Struct, first: int, second: int) -> tuple[int, int]:
     return (first, second) if sketch.kind[first] <= sketch.kind[second] else (second, first)
 
 
-@compiled
+@helper
 def _relate_in_colours(position: Struct, sketch: Struct, card: int, empty_piles: int) -> None:
     kind, row = sketch.kind, sketch.row
     patterns, links = sketch.patterns[row[card]], sketch.links[row[card]]
@@ -231,7 +231,7 @@ def _relate_in_colours(position: Struct, sketch: Struct, card: int, empty_piles:
     links[10] = row[twin]
 
 
-@compiled
+@helper
 def draw_sketch(position: Struct, dealing: bool, sketch: Struct) -> None:
     """Describe a position. A pile's top card may be about to turn, or with `dealing` the reserve to land."""
     view = position.known

@@ -7,10 +7,10 @@ import numpy as np
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.judge.judge import Judge, seed_of
-from dragon_env.judge.optimum import exact_chances
-from dragon_env.judge.stretch import LONGEST_LINE, MOST_NODES, NOTHING
-from dragon_env.judge.turns import count_unseen
+from dragon_env.search.optimum import exact_chances
 from dragon_env.search.race import Effort, race
+from dragon_env.search.stretch import LONGEST_LINE, MOST_NODES, NOTHING
+from dragon_env.search.turns import count_unseen
 from dragon_env.states import States
 
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragon_env.engine.jit import kernel
+from dragon_env.jit import kernel
+from dragon_env.jit.vectors import WIDTH, load, repeated, store
 from dragon_env.judge.features import CARD_PATTERNS, LINKS, NO_ROW, SKETCH, TABLE_PATTERNS, draw_sketch
-from dragon_env.judge.stretch import SAMPLE
-from dragon_env.judge.vectors import WIDTH, load, repeated, store
+from dragon_env.search.stretch import SAMPLE
 
 
 class Inputs(NamedTuple):

@@ -15,11 +15,11 @@ from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL, LAST_DEAL
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.judge import self_play
-from dragon_env.judge.endgame import settle_each
 from dragon_env.judge.network import SHAPES, pack
-from dragon_env.judge.stretch import FOUND, LONGEST_LINE, MOST_NODES, new_room, search_each
-from dragon_env.judge.turns import count_unseen, stock_is_seen, with_stock_seen
 from dragon_env.search.depth_first import new_stack
+from dragon_env.search.endgame import settle_each
+from dragon_env.search.stretch import FOUND, LONGEST_LINE, MOST_NODES, new_room, search_each
+from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
 from dragon_env.search.visited import table_for
 from dragon_env.states import States
 

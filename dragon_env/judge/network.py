@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from dragon_env.engine.cards import N_CARDS
-from dragon_env.engine.jit import Struct, compiled
+from dragon_env.jit import Struct, helper
+from dragon_env.jit.vectors import WIDTH, Row, load, new_rows, relu, repeated, spread, store
 from dragon_env.judge.features import CARD_PATTERNS, LINKS, N_PATTERNS, NO_ROW, TABLE_PATTERNS
-from dragon_env.judge.vectors import WIDTH, Row, load, new_rows, relu, repeated, spread, store
 
 SHAPES = {
     "patterns": (N_PATTERNS, WIDTH),
@@ -36,7 +36,7 @@ def new_work_space() -> np.ndarray:
     return new_rows(_HEARD + N_CARDS)
 
 
-@compiled
+@helper
 def _hear(sketch: Struct, work: np.ndarray, weights: np.ndarray, first_weight: int) -> None:
     for card in range(0, sketch.cards, _AT_ONCE):
         first = second = third = fourth = repeated(0.0)
@@ -52,7 +52,7 @@ def _hear(sketch: Struct, work: np.ndarray, weights: np.ndarray, first_weight: i
         store(work, _HEARD + card + 3, relu(fourth))
 
 
-@compiled
+@helper
 def _mix_in(sketch: Struct, work: np.ndarray, weights: np.ndarray) -> None:
     for card in range(0, sketch.cards, _AT_ONCE):
         first, second = load(work, card), load(work, card + 1)
@@ -69,7 +69,7 @@ def _mix_in(sketch: Struct, work: np.ndarray, weights: np.ndarray) -> None:
         store(work, card + 3, fourth)
 
 
-@compiled
+@helper
 def _times_matrix(row: Row, work: np.ndarray, weights: np.ndarray, matrix: int) -> Row:
     store(work, _HEARD, row)
     product = repeated(0.0)
@@ -78,7 +78,7 @@ def _times_matrix(row: Row, work: np.ndarray, weights: np.ndarray, matrix: int) 
     return product
 
 
-@compiled
+@helper
 def log_odds(sketch: Struct, weights: np.ndarray, work: np.ndarray) -> float:
     """Of a win, from a position's sketch. Rows past its last card are worked on too, and never read."""
     for card in range(sketch.cards):

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.jit import kernel
-from dragon_env.engine.observe import COMPACT_SIZE, write_compact
 from dragon_env.engine.shortcuts import NO_SHORTCUT, take_shortcut
+from dragon_env.jit import kernel
 from dragon_env.judge.foresight import Foresight, best_turn, foresight_for
 from dragon_env.judge.judge import Judge
-from dragon_env.judge.stretch import MOST_NODES, NOTHING
-from dragon_env.judge.turns import count_unseen, stock_is_seen
-from dragon_env.search.baselines import Heuristic
+from dragon_env.observe.planes import COMPACT_SIZE, write_compact
+from dragon_env.players.simple import Heuristic
+from dragon_env.search.stretch import MOST_NODES, NOTHING
+from dragon_env.search.turns import count_unseen, stock_is_seen
 from dragon_env.states import States
 
 

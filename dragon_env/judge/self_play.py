@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragon_env.engine.shortcuts import NO_SHORTCUT
-from dragon_env.judge.stretch import NOTHING
+from dragon_env.search.stretch import NOTHING
 from dragon_env.states import States
 
 

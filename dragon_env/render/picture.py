@@ -4,9 +4,9 @@ from PIL import Image, ImageDraw
 
 from dragon_env.engine.cards import N_RANKS, STOCK_ACTION
 from dragon_env.engine.game import Game
-from dragon_env.engine.jit import Struct
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.table import Table
+from dragon_env.jit import Struct
 from dragon_env.render import cards
 from dragon_env.render.cards import HEIGHT, WIDTH
 

@@ -1,1 +1,1 @@
-"""The solver, and the fair agents that need no training."""
+"""Searches: the solver, the race, the stretch, and exact fair play."""

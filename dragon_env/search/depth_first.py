@@ -6,10 +6,10 @@ import numpy as np
 
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, TO_FOUNDATION, action_of
 from dragon_env.engine.deals import mix
-from dragon_env.engine.intrinsics import lowest_bit
-from dragon_env.engine.jit import Struct, compiled
 from dragon_env.engine.position import POSITION, count_face_down, is_won, reserve_size
 from dragon_env.engine.shortcuts import find_shortcuts, forced_shortcut, look_through_stock, take_shortcut
+from dragon_env.jit import Struct, helper
+from dragon_env.jit.intrinsics import lowest_bit
 from dragon_env.search.priority import SETBACK, priority
 from dragon_env.search.visited import add_key, position_key
 
@@ -56,7 +56,7 @@ def new_stack(depth: int) -> Stack:
     return Stack(np.zeros(1, STATE), np.empty(depth, FRAME), np.empty(32 * depth + N_ACTIONS, np.int32))
 
 
-@compiled
+@helper
 def begin(stack: Stack, patience: int, regrets: int, noise: int, salt: int) -> None:
     """Start a search from the position in frame 0. Its table must be empty."""
     state, root = stack.state[0], stack.frames[0]
@@ -66,7 +66,7 @@ def begin(stack: Stack, patience: int, regrets: int, noise: int, salt: int) -> N
     state.opened, state.complete = False, True
 
 
-@compiled
+@helper
 def list_shortcuts(state: Struct, frame: Struct, agenda: np.ndarray) -> None:
     """Put a frame's shortcuts on the agenda, the most promising last."""
     position, shortcuts = frame.position, state.shortcuts
@@ -106,12 +106,12 @@ def list_shortcuts(state: Struct, frame: Struct, agenda: np.ndarray) -> None:
             frame.last += 1
 
 
-@compiled
+@helper
 def _covered(position: Struct) -> int:
     return count_face_down(position) + reserve_size(position)
 
 
-@compiled
+@helper
 def run(stack: Stack, table: np.ndarray, node_limit: int) -> int:
     """Search until a win, the end, or `node_limit` nodes in all. A node is a new position with a choice."""
     state, frames, agenda = stack.state[0], stack.frames, stack.agenda

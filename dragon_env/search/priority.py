@@ -3,7 +3,6 @@
 The heuristic agent plays the highest; the solver tries shortcuts in this order.
 """
 
-from dragon_env.engine.card_features import deepest_helped, lead_over_other_colour
 from dragon_env.engine.cards import (
     N_PILES,
     NO_CARD,
@@ -14,18 +13,19 @@ from dragon_env.engine.cards import (
     moved_card,
 )
 from dragon_env.engine.chains import AWAITS_A_CARD, EMPTIES_A_PILE, TURNS_A_CARD, what_follows
-from dragon_env.engine.jit import Struct, compiled
 from dragon_env.engine.moves import next_home, pile_tops
 from dragon_env.engine.position import FOUNDATION, face_up_cards, fits_on, in_talon, is_king, lies_in_order
 from dragon_env.engine.pruning import reachable_cards
 from dragon_env.engine.shortcuts import run_bases
 from dragon_env.engine.twins import children
+from dragon_env.jit import Struct, helper
+from dragon_env.observe.card_features import deepest_helped, lead_over_other_colour
 
 SETBACK = 50
 """Shortcuts at or below this gain nothing in themselves and can be reversed. All others make headway."""
 
 
-@compiled
+@helper
 def _klondike_priority(position: Struct, card: int, to: int) -> int:
     view = position.known
     source = view.place[card]
@@ -48,7 +48,7 @@ def _klondike_priority(position: Struct, card: int, to: int) -> int:
     return (530 + 30 * best if best else 200) + view.index[card]
 
 
-@compiled
+@helper
 def _in_suit_priority(position: Struct, card: int, to: int) -> int:
     ending, length, ups, below, blocked = what_follows(position, card)
     gain = length + ups
@@ -66,7 +66,7 @@ def _in_suit_priority(position: Struct, card: int, to: int) -> int:
     return 400 + gain if gain > 50 else 200 + gain
 
 
-@compiled
+@helper
 def _frees_something(position: Struct, card: int) -> bool:
     """Whether the card that a move uncovers can then go up or take a card."""
     uncovered = position.under[card]
@@ -74,7 +74,7 @@ def _frees_something(position: Struct, card: int) -> bool:
     return takers != 0 or holds(next_home(position), uncovered)
 
 
-@compiled
+@helper
 def _alternating_priority(position: Struct, card: int, to: int) -> int:
     view = position.known
     index, down = view.index[card], view.face_down[view.place[card]]
@@ -84,7 +84,7 @@ def _alternating_priority(position: Struct, card: int, to: int) -> int:
     return gain + (600 if position.top[to] != NO_CARD else 280 + 20 * is_king(position, card))
 
 
-@compiled
+@helper
 def _talon_priority(position: Struct, card: int, to: int) -> int:
     """For games with a stock but without Klondike's runs."""
     index = position.known.index[card]
@@ -96,7 +96,7 @@ def _talon_priority(position: Struct, card: int, to: int) -> int:
     return (500 if gives_a_place else 200) - 100 * (position.top[to] == NO_CARD) + index
 
 
-@compiled
+@helper
 def priority(position: Struct, shortcut: int) -> int:
     """From 0 to 1,000."""
     if shortcut == STOCK_ACTION:

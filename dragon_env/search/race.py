@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dragon_env.engine.deals import mix
-from dragon_env.engine.jit import kernel
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import NO_SHORTCUT, take_shortcut
+from dragon_env.jit import kernel
 from dragon_env.search.depth_first import WON, Stack, begin, new_stack, run
 from dragon_env.search.visited import clear_table, table_for
 from dragon_env.states import States

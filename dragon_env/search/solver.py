@@ -11,10 +11,10 @@ import numpy as np
 
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.game import Game
-from dragon_env.engine.jit import kernel
 from dragon_env.engine.moves import play
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import next_action
+from dragon_env.jit import kernel
 from dragon_env.search.depth_first import EXHAUSTED, PAUSED, UNLIMITED, WON, Stack, begin, new_stack, run
 from dragon_env.search.visited import clear_table, copy_keys, new_table, table_for
 

@@ -4,21 +4,21 @@ import numpy as np
 
 from dragon_env.engine.cards import N_CARDS, N_PILES
 from dragon_env.engine.deals import mix
-from dragon_env.engine.intrinsics import as_bits, load_word
-from dragon_env.engine.jit import Struct, compiled, kernel
 from dragon_env.engine.moves import cards_at_home
 from dragon_env.engine.position import face_up_cards, reserve_size
 from dragon_env.engine.shortcuts import run_bases
+from dragon_env.jit import Struct, helper, kernel
+from dragon_env.jit.intrinsics import as_bits, load_word
 
 Key = tuple[np.uint64, np.uint64]
 
 
-@compiled
+@helper
 def _absorb(key: Key, word: int) -> Key:
     return mix(key[0] ^ as_bits(word)), mix(key[1] + as_bits(word))
 
 
-@compiled
+@helper
 def position_key(position: Struct) -> Key:
     """Only for comparing positions that arise from the same deal."""
     view = position.known
@@ -42,7 +42,7 @@ def position_key(position: Struct) -> Key:
     return _absorb(key, extra)
 
 
-@compiled
+@helper
 def add_key(table: np.ndarray, key: Key) -> bool:
     """Add a key to a table with room and a power of two rows. Returns whether it was new."""
     last = len(table) - 1
@@ -72,7 +72,7 @@ def table_for(nodes: int) -> np.ndarray:
     return new_table(1 << (nodes * 5 // 4).bit_length())
 
 
-@compiled
+@helper
 def clear_table(table: np.ndarray) -> None:
     for row in range(len(table)):
         table[row, 0] = table[row, 1] = 0

@@ -15,8 +15,8 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from dragon_env.benchmark.agents import prepare
-from dragon_env.benchmark.play import play_on
+from dragon_env.evaluation.agents import prepare
+from dragon_env.evaluation.play import play_on
 from dragon_env.formats.records import Record, first_fault
 from dragon_env.judge.advice import advise, review
 from dragon_env.search.solver import solve

@@ -4,9 +4,9 @@ import contextlib
 import time
 from collections.abc import Iterable
 
-from dragon_env.benchmark.agents import prepare
-from dragon_env.benchmark.play import play_on
 from dragon_env.engine.game import Game
+from dragon_env.evaluation.agents import prepare
+from dragon_env.evaluation.play import play_on
 from dragon_env.judge.advice import advise, review
 from dragon_env.search.post_mortem import Explanation, explain_with
 from dragon_env.search.solver import Solution, solve

@@ -1,1 +1,0 @@
-"""Evaluation, and what is made of its results."""

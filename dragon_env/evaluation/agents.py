@@ -1,0 +1,122 @@
+"""Agents by name, and whatever else users hand in as one."""
+
+import functools
+import inspect
+import sys
+import zipfile
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from dragon_env.engine.rules import Rules, find_rules
+from dragon_env.envs.keywords import Keywords
+from dragon_env.evaluation.models import Predictor, load_zip
+from dragon_env.files import import_own
+from dragon_env.jobs.fingerprints import fingerprint
+from dragon_env.judge.players import BestPlayer, JudgePlayer
+from dragon_env.players.planner import Planner
+from dragon_env.players.simple import Heuristic, RandomAgent
+
+NAMED_AGENTS = "dragon_env.agents"
+"""The entry-point group of functions from a game's name to an agent."""
+_AGENT_FILES = "dragon_env.agent_files"
+_BUILT_IN: dict[str, Callable[[str], Any]] = {
+    "random": RandomAgent,
+    "heuristic": Heuristic,
+    "planner": Planner,
+    "judge": JudgePlayer,
+    "best": BestPlayer,
+}
+_KEYWORDS = {"mask": "useful", "repeats": "mask"}
+
+
+def named_agents() -> dict[str, Callable[[str], Any]]:
+    """What makes each agent that has a name. None is imported before it is asked for."""
+
+    def make(entry: Any, game: str) -> Any:
+        return entry.load()(game)
+
+    found = {entry.name: functools.partial(make, entry) for entry in entry_points(group=NAMED_AGENTS)}
+    return _BUILT_IN | {name: maker for name, maker in found.items() if name not in _BUILT_IN}
+
+
+def _import(spec: str) -> Any:
+    module_name, _, path = spec.partition(":")
+    module = import_own(module_name)
+    try:
+        return functools.reduce(getattr, path.split("."), module)
+    except AttributeError as error:
+        raise ValueError(f"cannot find agent {spec!r}: {error}") from None
+
+
+def _load_file(path: Path) -> Any:
+    if not path.exists() and path.with_name(f"{path.name}.zip").exists():  # as a model's `save` names it
+        path = path.with_name(f"{path.name}.zip")
+    if not path.exists():
+        raise ValueError(f"there is no agent at {path}: no such file or folder")
+    if path.suffix == ".zip" or zipfile.is_zipfile(path):
+        return load_zip(path)
+    return entry_points(group=_AGENT_FILES)["weights"].load()(path)
+
+
+def load_agent(name: str | Path, game: str) -> Any:
+    """An agent by its name, as `module:attribute`, or by the path of a run, weights or a model's zip.
+
+    A zip holds pickles, which can run code.
+    """
+    named, game = named_agents(), find_rules(game).name
+    if isinstance(name, Path):
+        return _load_file(name)
+    if name.lower() in named:
+        if Path(name).exists():
+            print(f"{name} is the named agent. For the path of that name, give ./{name}", file=sys.stderr)
+        return named[name.lower()](game)
+    if name and Path(name).exists():
+        return _load_file(Path(name))
+    if ":" in name and not Path(name).drive:
+        return _import(name)
+    raise ValueError(
+        f"unknown agent {name!r:.80}: give one of {', '.join(named)}, "
+        "the path of a training run or a model, or module:attribute"
+    )
+
+
+def _check_game(agent: Any, game: str) -> None:
+    own_game, own_rules = getattr(agent, "game", None), getattr(agent, "rules", None)
+    if isinstance(own_game, str) and (own_name := find_rules(own_game).name) != game:
+        raise ValueError(f"this agent plays {own_name}, not {game}: its `game` says so")
+    if isinstance(own_rules, Rules) and own_rules != find_rules(game):
+        raise ValueError(f"this agent plays by the rules {own_rules}, which are not those of {game}")
+
+
+def prepare(agent: Any, game: str, overrides: Mapping[str, Any] | None = None) -> tuple[Any, Keywords]:
+    """An agent that is ready to be called, and the keywords that it plays under."""
+    if isinstance(agent, str | Path):
+        agent = load_agent(agent, game)
+    if inspect.isclass(agent):
+        agent = agent()
+    if hasattr(agent, "predict"):
+        agent = Predictor(agent)
+    if not callable(agent):
+        raise ValueError(f"an agent maps observations and masks to actions; {type(agent).__name__} does not")
+    _check_game(agent, game)
+    own = getattr(agent, "keywords", {})
+    if isinstance(agent, functools.partial):  # whose `keywords` are its function's arguments
+        own = {}
+    own = {name: value for name, value in own.items() if name != "starts"}  # those were for its training
+    keywords = Keywords.parse({**_KEYWORDS, **own, **(overrides or {})})
+    return agent, replace(keywords, critic=False)  # what it shows is for no agent
+
+
+def agent_name(agent: Any) -> str:
+    """What a report calls an agent."""
+    if isinstance(agent, Path):  # which must not pass for the agent of that name
+        return f"./{agent}" if str(agent).lower() in named_agents() else str(agent)
+    return agent if isinstance(agent, str) else getattr(agent, "__name__", type(agent).__name__)
+
+
+def agent_fingerprint(source: Any, agent: Any) -> str:
+    """What tells an agent from a changed one. `source` is what `prepare` made it from."""
+    return fingerprint(source if isinstance(source, str) and source.lower() in _BUILT_IN else agent)

@@ -1,0 +1,165 @@
+"""Evaluating an agent: one attempt at each deal."""
+
+import functools
+import os
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dragon_env.engine.cards import whole_number
+from dragon_env.engine.deals import TEST_DEALS, check_seed
+from dragon_env.engine.game import Game
+from dragon_env.engine.replay import with_autoplay
+from dragon_env.engine.rules import GAMES, Rules, find_rules
+from dragon_env.envs.keywords import Keywords
+from dragon_env.evaluation.agents import agent_fingerprint, agent_name, prepare
+from dragon_env.evaluation.checks import Luck, check_starts, luck_judge
+from dragon_env.evaluation.luck import adjust
+from dragon_env.evaluation.play import play_batch
+from dragon_env.evaluation.tally import tally
+from dragon_env.formats.records import Deal, Record, parse
+from dragon_env.formats.results import Result
+from dragon_env.jobs.journal import Author, Job, running
+from dragon_env.jobs.workers import Workers
+from dragon_env.states import States
+
+MAX_DEALS = 1_000_000
+_ALL_TEST_DEALS = len(TEST_DEALS)
+_BATCH_SIZE = 250
+_OUTCOME = ("won", "actions", "illegal")
+_SUMMED = ("illegal", "choices", "resigned", "seconds")
+
+
+def _renew(stored: Any, again: dict[str, Any]) -> dict[str, Any] | None:
+    """A game that was played again, with its first time; None if it went differently."""
+    if not isinstance(stored, dict) or any(stored.get(key) != again[key] for key in _OUTCOME):
+        return None
+    return again | {"seconds": stored.get("seconds", again["seconds"])}
+
+
+class Player:
+    """Plays shards. An agent with a name travels as that, and each worker loads it once."""
+
+    def __init__(
+        self,
+        source: Any,
+        agent: Any,
+        game: str,
+        keywords: Keywords,
+        seed: int,
+        illegal_limit: int | None = None,
+    ) -> None:
+        self.agent, self.game, self.keywords = agent, game, keywords
+        self.seed, self.illegal_limit = seed, illegal_limit
+        self.settings: dict[str, Any] = {
+            "game": game,
+            "agent": agent_name(source),
+            "keywords": keywords.as_dict(),
+            "seed": seed,
+        } | ({} if illegal_limit is None else {"illegal_limit": illegal_limit})
+        # A path means nothing on another machine, so that agent travels whole.
+        self._name = source if isinstance(source, str) and not os.path.exists(source) else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | ({"agent": None} if self._name else {})
+
+    def job(self, deals: Sequence[Deal]) -> Job:
+        size = whole_number(getattr(self.agent, "batch_size", _BATCH_SIZE), "an agent's batch_size", 1)
+        if isinstance(vouched := getattr(self.agent, "fingerprint", None), str):
+            author = Author(lambda: vouched, _renew, spot_checked=False)
+        else:
+            author = Author(functools.partial(agent_fingerprint, self._name, self.agent), _renew)
+        return Job(self, deals, size, self.settings, author)
+
+    def __call__(self, deals: Sequence[Deal]) -> list[dict[str, Any]]:
+        if self.agent is None:
+            self.agent = prepare(self._name, self.game)[0]
+        starts: dict[str, Any] = {"deals": [deal.deal for deal in deals]}
+        if None in starts["deals"]:
+            starts = {"states": States.of([deal.start(self.keywords.reveal) for deal in deals])}
+        began = time.perf_counter()
+        attempts = play_batch(
+            self.agent, GAMES[self.game], self.keywords, starts, self.seed, self.illegal_limit
+        )
+        seconds = (time.perf_counter() - began) / len(deals)
+        return [attempt._asdict() | {"seconds": seconds} for attempt in attempts]
+
+
+def _as_deal(game: str, start: Any) -> Deal:
+    if isinstance(start, Game):
+        start = Deal.of(start)
+    if not isinstance(start, Deal):
+        return parse(Deal, {"game": game, "layout" if isinstance(start, Mapping) else "deal": start})
+    if start.game != game:
+        raise ValueError(f"these deals are of {start.game}, but the game to evaluate is {game}")
+    return Deal.model_construct(**{name: getattr(start, name) for name in Deal.model_fields})
+
+
+def _as_deals(game: str, deals: Any) -> list[Deal]:
+    if isinstance(deals, int | np.integer):
+        deals = TEST_DEALS[: whole_number(deals, "the number of test deals", 1, len(TEST_DEALS))]
+    if isinstance(deals, States):
+        deals = map(deals.game, range(len(deals))) if len(deals) <= MAX_DEALS else ()
+    if not isinstance(deals, Iterable) or isinstance(deals, str | Mapping):
+        raise ValueError("deals must be a number of test deals, States, or a list of deal numbers or layouts")
+    chosen = list(islice(deals, MAX_DEALS + 1))
+    if not 1 <= len(chosen) <= MAX_DEALS:
+        raise ValueError(f"an evaluation takes from 1 to {MAX_DEALS:,} deals")
+    return [_as_deal(game, start) for start in chosen]
+
+
+def evaluate(
+    agent: Any,
+    game: str | Rules = "dragon",
+    deals: int | States | Iterable[Any] = _ALL_TEST_DEALS,
+    *,
+    keywords: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    ray: str | None = None,
+    out: str | Path | None = None,
+    progress: bool = True,
+    illegal_limit: int | None = None,
+    luck: Luck = False,
+) -> Result:
+    """Let an agent play each deal once. docs/benchmark.md says what counts as an agent.
+
+    `deals` is a number of test deals, from the first on; or `States`; or a list of deal numbers, layouts or
+    games. `keywords` override the agent's own. With `out`, the result is written there, and an interrupted
+    run resumes. `ray` is the address of a Ray cluster to play on; with "", Ray finds or starts one. A game is
+    lost at its `illegal_limit`-th illegal answer. `luck` adds the win rate with the luck taken out: True
+    takes the shipped judge, and a path the judge of that training run.
+    """
+    game, seed, where = find_rules(game).name, check_seed(seed), Workers(workers, ray)
+    if illegal_limit is not None:
+        illegal_limit = whole_number(illegal_limit, "illegal_limit", 1)
+    chosen = _as_deals(game, deals)
+    ready, in_force = prepare(agent, game, keywords)
+    check_starts(chosen, in_force.reveal)
+    judge = luck_judge(game, in_force.reveal, luck)
+    player = Player(agent, ready, game, in_force, seed, illegal_limit)
+    records, totals = [], Counter[str]()
+    with running(player.job(chosen), where, None if out is None else Path(out), progress) as outcomes:
+        for deal, outcome in zip(chosen, outcomes, strict=True):
+            actions = outcome["actions"]
+            moves = with_autoplay(deal.start(), actions) if in_force.autoplay else actions
+            records.append(Record(**dict(deal), moves=moves, won=outcome["won"]))
+            totals.update({name: outcome[name] for name in _SUMMED}, actions=len(actions))
+        result = Result(
+            **player.settings | tally(game, records, in_force.reveal),
+            illegal_actions=totals["illegal"],
+            seconds_per_game=totals["seconds"] / len(records),
+            mean_choices=totals["choices"] / len(records),
+            mean_steps=(totals["actions"] + totals["illegal"]) / len(records),
+            resigned=totals["resigned"] or None,
+            luck_adjusted=None if judge is None else adjust(records, where, progress, judge),
+            records=records,
+        )
+        if out is not None:
+            result.save(out)
+    return result

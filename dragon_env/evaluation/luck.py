@@ -1,0 +1,107 @@
+"""Win rates with the luck taken out, after AIVAT. docs/judge.md gives the method and its limits."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dragon_env.engine.replay import replay
+from dragon_env.formats.records import Record
+from dragon_env.formats.results import LuckAdjusted
+from dragon_env.jobs.journal import Job, running
+from dragon_env.jobs.workers import Workers
+from dragon_env.judge.judge import Judge, training_states
+from dragon_env.judge.luck import luck_of_turns, quick_values
+from dragon_env.search.turns import with_stock_seen
+from dragon_env.states import States
+
+TOO_LUCKY = 5
+"""In standard errors."""
+_SHARD = 50
+_OTHER_DEALS = 1000  # for each shard, to find what a deal is worth on average
+
+
+def _measure(judge: Judge, records: Sequence[Record]) -> list[tuple[float, float, float]]:
+    """Each game's luck in its turns, the variance of that, and the value of its start."""
+    starts = [record.start() for record in records]
+    for record, start in zip(records, starts, strict=True):
+        played = replay(start, record.moves)
+        if played.legal < len(record.moves) or played.won != record.won:
+            raise ValueError(f"a game of {record.title()} does not replay as recorded, so it has no luck")
+    # The judge sees the stock at the deal, whether or not the player looked: luck still has expectation 0.
+    seen, value = with_stock_seen(States.of(starts)), functools.partial(quick_values, judge)
+    luck, variance = luck_of_turns(value, seen, [record.moves for record in records])
+    return list(zip(luck.tolist(), variance.tolist(), value(seen).tolist(), strict=True))
+
+
+def _value_deals(judge: Judge, seeds: Sequence[int]) -> list[np.ndarray]:
+    rngs = (np.random.default_rng(seed) for seed in seeds)
+    return [quick_values(judge, training_states(judge.rules, _OTHER_DEALS, rng)) for rng in rngs]
+
+
+def measured(judge: Judge, records: Sequence[Record], workers: Workers, progress: bool) -> np.ndarray:
+    """The three numbers of `_measure` as rows, with a column for each game."""
+    with running(
+        Job(functools.partial(_measure, judge), records, _SHARD, None), workers, None, progress
+    ) as rows:
+        return np.array(list(rows)).T
+
+
+def game_scores(records: Sequence[Record], workers: Workers, progress: bool, judge: Any = None) -> np.ndarray:
+    """Each game's outcome less its luck, up to a constant of its deal, which cancels between two agents."""
+    luck, _, _ = measured(Judge.load(records[0].game, judge), records, workers, progress)
+    return np.array([record.won for record in records]) - luck
+
+
+def deal_values(judge: Judge, games: int, workers: Workers) -> np.ndarray:
+    """Of enough training deals to stand for the average deal beside so many games."""
+    seeds = [[seed] for seed in range(max(games // _SHARD, 4))]
+    return np.concatenate([part for (part,) in workers.map(functools.partial(_value_deals, judge), seeds)])
+
+
+def adjust(records: Sequence[Record], workers: Workers, progress: bool, judge: Any = None) -> LuckAdjusted:
+    """The win rate of a fair agent's games, less their luck."""
+    judge = Judge.load(records[0].game, judge)
+    measures = measured(judge, records, workers, progress)
+    return sum_up(judge, records, measures, deal_values(judge, len(records), workers))
+
+
+def sum_up(judge: Judge, records: Sequence[Record], measures: np.ndarray, others: np.ndarray) -> LuckAdjusted:
+    """`measures` are from `measured`, and `others` from `deal_values`."""
+    from scipy.stats import t
+
+    games, (luck, variance, starts) = len(records), measures.copy()
+    dealt = np.array([record.position is None for record in records])  # no chance chose a start under way
+    luck += dealt * (starts - others.mean())
+    variance += dealt * others.var()
+    error_of_others = dealt.mean() ** 2 * others.var() / len(others)
+    wins = np.array([record.won for record in records], float)
+    scores = wins - luck
+    half = (
+        t.ppf(0.975, games - 1) * math.sqrt(scores.var(ddof=1) / games + error_of_others)
+        if games > 1
+        else math.inf
+    )
+    low, rate, high = np.clip(scores.mean() + np.array([-half, 0, half]), 0, 1).tolist()
+    return LuckAdjusted(
+        win_rate=rate,
+        ci95=(low, high),
+        judge=judge.name,
+        luck=luck.mean(),
+        # The larger of the foreseen and the observed spread, so that a few quiet games raise no alarm.
+        luck_error=math.sqrt(max(variance.mean(), (luck**2).mean()) / games + error_of_others),
+        variance_ratio=wins.var() / scores.var() if scores.var() else 1.0,
+    )
+
+
+def luck_faults(adjusted: LuckAdjusted) -> list[str]:
+    """A fault, if the games were too lucky to be fair."""
+    if adjusted.luck <= TOO_LUCKY * adjusted.luck_error:
+        return []
+    return [
+        f"the games are too lucky to be true: luck gave {adjusted.luck:+.1%}, which is "
+        f"{adjusted.luck / adjusted.luck_error:.1f} standard errors. The agent saw hidden cards, had several "
+        "attempts or was trained on these deals, or the deals were picked by their cards"
+    ]

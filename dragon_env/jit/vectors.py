@@ -1,0 +1,111 @@
+"""Rows of 32 floats that compiled code keeps in vector registers. In Python they are NumPy arrays.
+
+Numba's own loops over so few numbers spend more on checks than on arithmetic. Nothing here checks bounds.
+"""
+
+import operator
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic, models, overload, register_model
+
+from dragon_env.jit.intrinsics import operation
+
+WIDTH = 32
+Row = Any
+
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_CACHE_LINE = 64
+
+
+def new_rows(count: int) -> np.ndarray:
+    """Rows of zeros, none of which straddles more cache lines than it must."""
+    size = count * WIDTH * 4
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(np.float32).reshape(count, WIDTH)
+
+
+class _RowType(numba.types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Row")
+
+
+_ROW = _RowType()
+
+
+@register_model(_RowType)
+class _RowModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, row: Any) -> None:
+        super().__init__(manager, row, _VECTOR)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [index])
+
+
+def _filled(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.Constant(_VECTOR, None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None))
+
+
+@operation(lambda rows, index: rows[index].copy())
+def load(_context: Any, rows: Any, _index: Any) -> Any:
+    """A row of a contiguous array of them."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, rows, *args), align=4)
+
+    return _ROW(rows, numba.int64), generate
+
+
+@operation(lambda rows, index, row: rows.__setitem__(index, row))
+def store(_context: Any, rows: Any, _index: Any, _row: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, rows, *args[:2]), align=4)
+
+    return numba.void(rows, numba.int64, _ROW), generate
+
+
+@operation(lambda number: np.full(WIDTH, number, np.float32))
+def repeated(_context: Any, _number: Any) -> Any:
+    return _ROW(numba.float32), lambda _context, builder, _signature, args: _filled(builder, args[0])
+
+
+@operation(lambda rows, index, column: np.full(WIDTH, rows[index, column], np.float32))
+def spread(_context: Any, rows: Any, _index: Any, _column: Any) -> Any:
+    """One number of a row, repeated."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        row = builder.bitcast(_address(context, builder, rows, *args[:2]), ir.FloatType().as_pointer())
+        return _filled(builder, builder.load(builder.gep(row, [args[2]])))
+
+    return _ROW(rows, numba.int64, numba.int64), generate
+
+
+@operation(lambda row: np.maximum(row, 0))
+def relu(_context: Any, _row: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        zeros = ir.Constant(_VECTOR, None)
+        return builder.select(builder.fcmp_ordered(">", args[0], zeros), args[0], zeros)
+
+    return _ROW(_ROW), generate
+
+
+def _define(sign: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_context: Any, _left: Any, _right: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(*args, flags=("contract",))  # so that a * b + c fuses
+
+        return _ROW(_ROW, _ROW), generate
+
+    overload(sign)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _ROW else None)
+
+
+_define(operator.add, "fadd")
+_define(operator.iadd, "fadd")
+_define(operator.mul, "fmul")

@@ -1,0 +1,1 @@
+"""What a player knows, as planes, cards or text."""

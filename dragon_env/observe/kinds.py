@@ -1,0 +1,157 @@
+"""Every kind of observation, for an array of positions."""
+
+import string
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from dragon_env.engine.arguments import check_choice
+from dragon_env.engine.cards import N_ACTIONS, N_RANKS, SUIT_SIGNS
+from dragon_env.engine.game import Game
+from dragon_env.engine.position import POSITION, UNSEEN, show, show_all, talon_size
+from dragon_env.engine.rules import Rules
+from dragon_env.engine.words import position_in_words
+from dragon_env.jit import Struct, helper, kernel
+from dragon_env.observe.card_rows import CARD_SHAPES, cards_space, write_cards
+from dragon_env.observe.planes import COMPACT_SIZE, PLANES_SIZE, compact_high, write_view
+
+OBSERVATIONS = ("planes", "compact", "cards", "text")
+VIEW_SIZES = {"planes": PLANES_SIZE, "compact": COMPACT_SIZE}
+"""The observations that are one row of bytes, which `write_view` writes."""
+
+Observations = Any
+"""One for each position: an array, a dict of arrays, or an array of strings."""
+
+_LONGEST_TEXT = 1000 + 24 * N_ACTIONS
+_CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n" + SUIT_SIGNS
+
+
+def observation_space(observation: str, rules: Rules | None = None) -> spaces.Space[Any]:
+    """The space of one observation. Without `rules`, it is that of a full deck."""
+    if observation == "cards":
+        return cards_space()
+    if observation == "text":
+        return spaces.Text(_LONGEST_TEXT, charset=_CHARACTERS)
+    if observation == "planes":
+        return spaces.Box(0, 1, (PLANES_SIZE,), np.uint8)
+    high = compact_high(N_RANKS if rules is None else rules.ranks)
+    return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
+
+
+@helper
+def _forget_talon(position: Struct) -> None:
+    """Leave only the top of the waste known."""
+    for index in range(talon_size(position)):
+        if index != position.known.waste_size - 1:
+            show(position, position.talon[index], UNSEEN, 0)
+
+
+@kernel
+def _change_views(positions: np.ndarray, reveal: bool) -> None:
+    for row in range(len(positions)):
+        if reveal:
+            show_all(positions[row])
+        else:
+            _forget_talon(positions[row])
+
+
+@kernel
+def _write_views(positions: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(positions)):
+        write_view(positions[row].known, out[row])
+
+
+def copy_positions(positions: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+    """A contiguous copy of some rows. It goes by bytes, as NumPy would go field by field."""
+    return positions.view(f"V{POSITION.itemsize}")[rows].copy().view(POSITION)
+
+
+def check_sight(reveal: bool, memory: bool) -> None:
+    check_choice("reveal", reveal, (False, True))
+    check_choice("memory", memory, (True, False))
+    if reveal and not memory:
+        raise ValueError("reveal=True shows the cards that memory=False hides: give only one of them")
+
+
+def as_shown(positions: np.ndarray, reveal: bool = False, memory: bool = True) -> np.ndarray:
+    """Positions that know what a player under these keywords is shown. They are to be read, not played."""
+    check_sight(reveal, memory)
+    if reveal or not memory:
+        positions = copy_positions(positions)
+        _change_views(positions, bool(reveal))
+    return positions
+
+
+def empty_observations(
+    observation: str, count: int, empty: Callable[[tuple[int, ...], type], np.ndarray] = np.empty
+) -> Observations:
+    if observation == "cards":
+        return {key: empty((count, *shape), np.uint8) for key, shape in CARD_SHAPES.items()}
+    if observation == "text":
+        return np.empty(count, object)
+    return empty((count, VIEW_SIZES[observation]), np.uint8)
+
+
+def write_observations(
+    rules: Rules, positions: np.ndarray, masks: np.ndarray | None, out: Observations
+) -> None:
+    """Fill what `empty_observations` gave. A text offers the moves of `masks`, or else the legal ones."""
+    if isinstance(out, dict):
+        write_cards(positions, out)
+    elif out.dtype == object:
+        for row in range(len(positions)):
+            game = Game._at(rules, copy_positions(positions, [row]))
+            actions = game.legal_moves() if masks is None else np.flatnonzero(masks[row]).tolist()
+            out[row] = position_in_words(rules, game.table, actions)
+    else:
+        _write_views(positions if positions.flags.c_contiguous else copy_positions(positions), out)
+
+
+def take(observations: Observations, rows: Any) -> Observations:
+    """`observations[rows]`, for any kind. As in NumPy, a slice or one row is a view."""
+    if isinstance(observations, dict):
+        return {key: array[rows] for key, array in observations.items()}
+    return observations[rows]
+
+
+def one_of(observations: Observations, row: int) -> Any:
+    """One observation, which keeps none of the others alive."""
+    if isinstance(observations, dict):
+        return {key: array[row].copy() for key, array in observations.items()}
+    return observations[row].copy() if observations.ndim > 1 else observations[row]
+
+
+def put(observations: Observations, rows: np.ndarray, values: Observations) -> None:
+    """`observations[rows] = values`, for any kind."""
+    if isinstance(observations, dict):
+        for key, array in observations.items():
+            array[rows] = values[key]
+    else:
+        observations[rows] = values
+
+
+def as_batched(observations: Observations) -> Any:
+    """Observations as Gymnasium batches them, which for texts is a tuple."""
+    return observations if isinstance(observations, dict) or observations.ndim > 1 else tuple(observations)
+
+
+def observe(
+    rules: Rules,
+    positions: np.ndarray,
+    observation: str = "compact",
+    *,
+    reveal: bool = False,
+    memory: bool = True,
+    masks: np.ndarray | None = None,
+) -> Any:
+    """An array, a dict of arrays or a tuple of texts. The positions stay as they are."""
+    check_choice("observation", observation, OBSERVATIONS)
+    if masks is not None and observation != "text":
+        raise ValueError('only observation="text" lists the moves of masks')
+    if masks is not None and np.shape(masks) != (len(positions), N_ACTIONS):
+        raise ValueError(f"masks must have shape ({len(positions)}, {N_ACTIONS}), not {np.shape(masks)}")
+    out = empty_observations(observation, len(positions))
+    write_observations(rules, as_shown(positions, reveal, memory), masks, out)
+    return as_batched(out)

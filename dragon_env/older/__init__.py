@@ -1,0 +1,1 @@
+"""Readers of what earlier releases stored. Each has a sample in tests/data/formats, and none may go."""

@@ -1,0 +1,126 @@
+"""Following shortcuts, such as "draw until the 9♦ shows, and play it", one environment step at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, destination, moved_card
+from dragon_env.engine.moves import has_move, legal_moves, waste_top
+from dragon_env.engine.rules import find_rules
+from dragon_env.engine.shortcuts import (
+    NO_SHORTCUT,
+    find_shortcuts,
+    keep_only,
+    next_action,
+    offered_shortcuts,
+    only_shortcut,
+)
+from dragon_env.engine.worlds import observation_bytes, rebuilt
+from dragon_env.jit import Struct, helper, kernel
+from dragon_env.observe.planes import write_mask
+
+
+@helper
+def shortcut_to_follow(position: Struct, moves: np.ndarray, pending: int, shortcuts: np.ndarray) -> int:
+    """List the shortcuts that `moves` allow, and return the one that needs no asking, if any does.
+
+    That is the one under way, while it is still on offer, or else the only one.
+    """
+    offered_shortcuts(position, moves, shortcuts)
+    if pending != NO_SHORTCUT and has_move(shortcuts, pending):
+        return pending
+    return only_shortcut(shortcuts)
+
+
+@helper
+def _are_single_moves(position: Struct, moves: np.ndarray, legal: np.ndarray) -> bool:
+    legal_moves(position, waste_top(position), legal)
+    beyond = 0
+    for to in range(N_DESTINATIONS):
+        beyond |= moves[to] & ~legal[to]
+    return beyond == 0
+
+
+@kernel
+def _list_shortcuts(
+    positions: np.ndarray, masks: np.ndarray, pending: np.ndarray, out: np.ndarray, sets: np.ndarray
+) -> None:
+    moves, shortcuts = sets[0], sets[1]
+    for row in range(len(positions)):
+        position = positions[row]
+        for to in range(N_DESTINATIONS):
+            moves[to] = 0
+        for action in range(N_ACTIONS):
+            moves[destination(action)] |= masks[row, action] << moved_card(action)
+        if _are_single_moves(position, moves, shortcuts):
+            shortcut = shortcut_to_follow(position, moves, pending[row], shortcuts)
+            if shortcut != NO_SHORTCUT:
+                keep_only(shortcuts, shortcut)
+        else:  # the environment has listed shortcuts itself
+            find_shortcuts(position, shortcuts)
+            for to in range(N_DESTINATIONS):
+                shortcuts[to] &= moves[to]
+        write_mask(shortcuts, out[row])
+
+
+@kernel
+def _first_actions(positions: np.ndarray, chosen: np.ndarray) -> None:
+    for row in range(len(positions)):
+        if chosen[row] != NO_SHORTCUT:
+            chosen[row] = next_action(positions[row], chosen[row])
+
+
+class ShortcutAgent:
+    """Leaves each real choice among the shortcuts to `choose`, and plays that out move by move.
+
+    In an environment with `shortcuts=True`, it answers with the whole shortcut.
+    """
+
+    def __init__(self, game: str) -> None:
+        self.rules = find_rules(game)
+        self.game = self.rules.name
+        self.keywords: dict[str, Any] = {"mask": "useful", "repeats": "mask", "observation": "compact"}
+        self.start(np.zeros(0, np.uint64))
+
+    def start(self, seeds: np.ndarray) -> None:
+        self._seeds = np.asarray(seeds, np.uint64)
+        self._pending = np.full(len(seeds), NO_SHORTCUT)
+
+    def choose(self, observations: np.ndarray, shortcuts: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        """One shortcut for each position, from a mask of two or more."""
+        raise NotImplementedError
+
+    def __call__(self, observations: Any, masks: Any, games: np.ndarray | None = None) -> np.ndarray:
+        observations = observation_bytes(observations)
+        positions = rebuilt(self.rules, observations)
+        masks = np.array(masks, np.bool_, order="C")
+        if masks.shape != (len(observations), N_ACTIONS):
+            raise ValueError(f"masks must have shape ({len(observations)}, {N_ACTIONS}), not {masks.shape}")
+        if games is None:  # in the caller's own loop, each row is a game
+            games = np.arange(len(masks))
+            if len(self._seeds) != len(games):
+                self.start(np.zeros(len(games), np.uint64))
+        shortcuts, sets = np.empty(masks.shape, np.int8), np.empty((2, N_DESTINATIONS), np.int64)
+        _list_shortcuts(positions, masks, self._pending[games], shortcuts, sets)
+        counts = np.count_nonzero(shortcuts, axis=1)
+        stuck = counts == 0
+        chosen = np.where(stuck, NO_SHORTCUT, shortcuts.argmax(axis=1))
+        if len(rows := np.flatnonzero(counts > 1)):
+            chosen[rows] = self.choose(
+                observations[rows], shortcuts[rows].view(np.bool_), self._seeds[games[rows]]
+            )
+            _check_choices(shortcuts[rows], chosen[rows])
+        actions = chosen.copy()
+        _first_actions(positions, actions)
+        actions = np.where(masks[np.arange(len(masks)), chosen], chosen, actions)
+        self._pending = self._pending.copy()  # an unpickled array may be read-only
+        self._pending[games] = np.where(actions == chosen, NO_SHORTCUT, chosen)
+        return np.where(stuck, masks.argmax(axis=1), actions)  # a lost game is played out to its end
+
+
+def _check_choices(shortcuts: np.ndarray, chosen: np.ndarray) -> None:
+    offered = (shortcuts & (np.arange(N_ACTIONS) == chosen[:, None])).any(axis=1)
+    if not offered.all():
+        raise ValueError(
+            f"choose gave {chosen[offered.argmin()]}, which is not one of the shortcuts on offer"
+        )

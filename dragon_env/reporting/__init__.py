@@ -1,0 +1,1 @@
+"""Comparisons, tables and curves, from results."""

@@ -1,0 +1,73 @@
+"""A report's figure: wins against training steps, with a panel for each game."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dragon_env.extras import needs_extra
+from dragon_env.reporting.methods import Method
+
+with needs_extra("train"):
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, PercentFormatter
+
+_WIDEST_LINEAR = 4
+"""Beyond this ratio of the longest run to the shortest, the axis of steps is logarithmic."""
+
+
+def _draw_learner(axes: Any, method: Method, colour: str) -> Any:
+    """The mean and range of the seeds, over the steps that they all reached."""
+    curves = [training.curve for training in method.trainings]
+    start, end = max(steps[0] for steps, _ in curves), min(steps[-1] for steps, _ in curves)
+    grid = np.unique(np.concatenate([steps for steps, _ in curves]).clip(start, end))
+    rates = np.array([np.interp(grid, *curve) for curve in curves])
+    axes.fill_between(grid, rates.min(axis=0), rates.max(axis=0), color=colour, alpha=0.2, linewidth=0)
+    style = {"linewidth": 1.2, "linestyle": "--"} if method.published else {"linewidth": 2.2}
+    return axes.plot(grid, rates.mean(axis=0), color=colour, marker="o" * (len(grid) == 1), **style)[0]
+
+
+def _label(method: Method) -> str:
+    remarks = ["sees all cards"] * (method.track == "reveal")
+    if not method.trainings:
+        remarks.append(f"{method.results[0].split.replace('other', 'chosen')} deals")
+    units = {training.other_unit for training in method.trainings}
+    remarks += sorted(f"steps are {unit}" for unit in units if unit)
+    return " ".join(method.name.split()) + f" ({', '.join(remarks)})" * bool(remarks)
+
+
+def _draw_game(axes: Any, methods: Sequence[Method], colours: dict[str, str]) -> None:
+    lines = []
+    for method in methods:
+        if method.trainings:
+            lines.append(_draw_learner(axes, method, colours[method.name]))
+        else:
+            rate = np.mean([result.win_rate for result in method.results])
+            lines.append(axes.axhline(rate, color=colours[method.name], linewidth=1.2, linestyle=":"))
+    # Names go in afterwards: a legend would drop one that starts with _, and read $ as mathematics.
+    legend = axes.legend(lines, ["name"] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    for text, method in zip(legend.get_texts(), methods, strict=True):
+        text.set(text=_label(method), parse_math=False, fontsize="small")
+    ends = [max(training.curve[0][-1], 1) for method in methods for training in method.trainings]
+    if max(ends) > _WIDEST_LINEAR * min(ends):
+        axes.set_xscale("symlog", linthresh=10 ** int(np.log10(min(ends)) - 1), linscale=0.4)
+    axes.set_title(f"{methods[0].game}: mean and range of the seeds", loc="left", parse_math=False)
+    axes.set(xlabel="environment steps", ylabel="validation deals won", xlim=(0, None), ylim=(0, None))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+
+
+def curves(methods: Sequence[Method]) -> Figure:
+    """Learners as curves, and agents that do not learn as dotted levels."""
+    games = list(dict.fromkeys(method.game for method in methods if method.trainings))
+    if not games:
+        raise ValueError("there is no curve to draw: give the folder of a training run")
+    # Colours repeat after ten, so the curves choose first.
+    names = dict.fromkeys(method.name for method in sorted(methods, key=lambda one: not one.trainings))
+    colours = {name: f"C{number}" for number, name in enumerate(names)}
+    figure = Figure(figsize=(8, 3.8 * len(games)), layout="constrained")
+    for axes, game in zip(figure.subplots(len(games), squeeze=False)[:, 0], games, strict=True):
+        _draw_game(axes, [method for method in methods if method.game == game], colours)
+    return figure

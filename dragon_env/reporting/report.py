@@ -1,0 +1,119 @@
+"""The table and the curves of a paper, from runs and results, with the baselines beside them."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dragon_env.evaluation.published import baseline, baseline_names
+from dragon_env.files import write_atomically
+from dragon_env.formats.runs import how_to_test
+from dragon_env.reporting import tables
+from dragon_env.reporting.comparison import outcomes, shared_games
+from dragon_env.reporting.methods import Method, gather
+from dragon_env.statistics import mean_rate_interval
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `report` returns. It prints as its table in Markdown."""
+
+    rows: list[tables.Row]
+    notes: list[str]
+    """What the table lacks, and how to get it."""
+    _methods: list[Method] = field(repr=False)
+
+    def markdown(self) -> str:
+        return tables.markdown(self.rows)
+
+    def csv(self) -> str:
+        return tables.comma_separated(self.rows)
+
+    def latex(self) -> str:
+        return tables.latex(self.rows)
+
+    def curves(self) -> "Figure":
+        from dragon_env.reporting.curves import curves
+
+        return curves(self._methods)
+
+    def save(self, folder: str | Path) -> None:
+        """Write table.md, .csv and .tex; and with a training run among the methods, curves.png and .pdf."""
+        files: dict[str, str | bytes] = {
+            "table.md": self.markdown(),
+            "table.csv": self.csv(),
+            "table.tex": self.latex(),
+        }
+        if any(method.trainings and not method.published for method in self._methods):
+            figure = self.curves()
+            for kind in ("png", "pdf"):
+                figure.savefig(picture := io.BytesIO(), format=kind, dpi=150)
+                files[f"curves.{kind}"] = picture.getvalue()
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            write_atomically(Path(folder) / name, content)
+
+    def __str__(self) -> str:
+        return "\n".join([self.markdown(), *self.notes])
+
+
+def _row(method: Method) -> tables.Row:
+    results, games = method.results, shared_games(method.results)
+    if any(result.games != games.shape[1] for result in results):
+        raise ValueError(f"the seeds of {method.name} played different deals, so they have no one mean")
+    won = outcomes(results, games)
+    rates, (low, high) = won.mean(axis=1), mean_rate_interval(won)
+    steps = [training.curve[0][-1] for training in method.trainings if not training.other_unit]
+    return tables.Row(
+        game=method.game,
+        method=method.name,
+        published=method.published,
+        track=method.track,
+        steps=round(sum(steps) / len(steps)) if steps else None,
+        split=results[0].split,
+        deals=games.shape[1],
+        win_rate=float(won.mean()),
+        low=low,
+        high=high,
+        deviation=float(rates.std(ddof=1)) if len(rates) > 1 else None,
+        seeds=tuple(rates.tolist()),
+        seconds_per_game=float(np.mean([result.seconds_per_game for result in results])),
+    )
+
+
+def _baselines(game: str, names: Sequence[str] | None, tracks: set[str]) -> list[Method]:
+    """Those named, or else all on these tracks, weakest first."""
+    chosen = baseline_names(game) if names is None else names
+    found = [replace(gather({name: baseline(game, name)})[0], published=True) for name in chosen]
+    if names is not None:
+        return found
+    found = [method for method in found if method.track in tracks]
+    return sorted(found, key=lambda method: np.mean([result.win_rate for result in method.results]))
+
+
+def report(methods: Any, *, baselines: Sequence[str] | None = None, out: str | Path | None = None) -> Report:
+    """The table and curves of some methods, beside the baselines of those names (default: all).
+
+    `methods` maps each name to its seeds: results, result files, or the folders of training runs.
+    A plain list is grouped by name. With `out`, the tables and the figure are written into that folder.
+    """
+    own, shown = gather(methods), []
+    for game in dict.fromkeys(method.game for method in own):
+        here = [method for method in own if method.game == game]
+        names = [baselines] if isinstance(baselines, str) else baselines
+        shown += here + _baselines(game, names, {method.track for method in here})
+    notes = [
+        f"{method.name} has a curve, but no result for the table: {how_to_test(method.untested[0])}"
+        for method in own
+        if not method.results
+    ]
+    made = Report([_row(method) for method in shown if method.results], notes, shown)
+    if out is not None:
+        made.save(out)
+    return made

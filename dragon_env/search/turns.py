@@ -1,0 +1,75 @@
+"""Turns: moves that show unseen cards. Between two of them, in a *stretch*, nothing is hidden."""
+
+import numpy as np
+
+from dragon_env.engine.cards import N_PILES, NO_CARD, STOCK_ACTION, TO_FOUNDATION, destination, moved_card
+from dragon_env.engine.moves import has_move, waste_after_draw
+from dragon_env.engine.position import UNSEEN, reserve_size, talon_has_unseen
+from dragon_env.engine.shortcuts import look_through_stock, next_action
+from dragon_env.jit import Struct, helper, kernel
+from dragon_env.states import States
+
+
+@helper
+def shown_card(position: Struct, shortcut: int, number: int) -> int:
+    """The unseen card that a move or a shortcut shows as its `number`th, from 0, or `NO_CARD`."""
+    view = position.known
+    if shortcut == STOCK_ACTION:
+        end = waste_after_draw(position, view.waste_size) if position.rules.draw else reserve_size(position)
+        for at in range(view.waste_size, end):
+            number -= view.place[position.talon[at]] == UNSEEN
+            if number < 0:
+                return position.talon[at]
+    elif number == 0 and view.place[moved_card(shortcut)] < N_PILES:
+        under = position.under[moved_card(shortcut)]
+        if under != NO_CARD and view.place[under] == UNSEEN:
+            return under
+    return NO_CARD
+
+
+@helper
+def comes_late(before: Struct, offered: np.ndarray, chosen: int, position: Struct, shortcut: int) -> bool:
+    """Whether a shortcut turns a card that it could have turned `before` the `chosen` one was taken.
+
+    That was no worse: the chosen one can still follow, and then with the card known.
+    """
+    to = destination(shortcut)
+    if (
+        shortcut == STOCK_ACTION
+        or chosen == STOCK_ACTION  # the reserve lands on other cards once these have moved
+        or not has_move(offered, shortcut)
+        or shown_card(position, shortcut, 0) == NO_CARD
+    ):
+        return False
+    if to == TO_FOUNDATION:
+        return next_action(before, shortcut) == shortcut
+    return before.top[to] == position.top[to] and destination(chosen) != to
+
+
+def count_unseen(states: States) -> np.ndarray:
+    return np.count_nonzero(states._positions["known"]["place"] == UNSEEN, axis=1)
+
+
+@kernel
+def _look(positions: np.ndarray) -> None:
+    for row in range(len(positions)):
+        look_through_stock(positions[row])
+
+
+def with_stock_seen(states: States) -> States:
+    """The same positions, for a player who has looked through the stock."""
+    seen = States.concatenate([states])
+    _look(seen._positions)
+    return seen
+
+
+@kernel
+def _find_seen_stocks(positions: np.ndarray, seen: np.ndarray) -> None:
+    for row in range(len(positions)):
+        seen[row] = not (positions[row].rules.draw and talon_has_unseen(positions[row]))
+
+
+def stock_is_seen(states: States) -> np.ndarray:
+    """Whether a search of a stretch can start: a look through the stock would show nothing new."""
+    _find_seen_stocks(states._positions, seen := np.empty(len(states), np.bool_))
+    return seen
