@@ -2,10 +2,12 @@
 
 import importlib
 import json
+import operator
 import os
+import pkgutil
+import re
 import sys
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 
@@ -43,14 +45,19 @@ def read_json(path: Path, limit: int) -> Any:
         raise ValueError(f"{path} is not JSON: {error}") from None
 
 
-def import_own(name: str) -> ModuleType:
-    """A user's module, which may lie in the current folder."""
+def find_own(spec: str) -> Any:
+    """What `module:attribute` names. Importing the module runs it. It may lie in the current folder."""
     if "" not in sys.path:  # a console script does not look there by itself
         sys.path.append("")
+    module, colon, attribute = spec.partition(":")
+    module = module.removesuffix(".py")
     try:
-        return importlib.import_module(name.removesuffix(".py"))
-    except (ImportError, TypeError, ValueError) as error:
-        raise ValueError(f"cannot import {name!r:.80}: {error}") from None
+        if re.match(r"\d|.*-", module):  # `my-agent.py` can be imported, but `resolve_name` refuses its name
+            found = importlib.import_module(module)
+            return operator.attrgetter(attribute)(found) if attribute else found
+        return pkgutil.resolve_name(module + colon + attribute)
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise ValueError(f"cannot import {spec!r:.80}: {error}") from None
 
 
 def check_new(path: Path) -> None:

@@ -1,8 +1,13 @@
 """Making a game known, to this package and to Gymnasium."""
 
+from pathlib import Path
+
 import gymnasium
 
-from dragon_env.engine.rules import GAMES, SHIPPED, Rules
+from dragon_env.engine.rules import GAMES, SHIPPED, Rules, find_rules
+from dragon_env.files import find_own, read_json
+
+_MAX_RULES_BYTES = 1 << 16
 
 
 def _spellings(rules: Rules) -> set[str]:
@@ -35,6 +40,24 @@ def register(rules: Rules) -> None:
     except gymnasium.error.Error as error:
         raise ValueError(f"Gymnasium refuses the id {rules.env_id!r}: {error}") from None
     GAMES[rules.name] = rules
+
+
+def open_game(text: str) -> Rules:
+    """The registered rules that a value of `--game` stands for.
+
+    That is a game's name, its Gymnasium id, a JSON file of rules, or `module:name`. The module is imported,
+    and `name` is a `Rules` in it or a game that it registers.
+    """
+    if text.lower().endswith(".json"):
+        rules = Rules.from_dict(read_json(Path(text), _MAX_RULES_BYTES))
+    elif ":" in text:
+        module, _, name = text.partition(":")
+        found = getattr(find_own(f"{module}:"), name, None)
+        rules = found if isinstance(found, Rules) else find_rules(name)
+    else:
+        return find_rules(text)
+    register(rules)
+    return rules
 
 
 for _rules in SHIPPED.values():

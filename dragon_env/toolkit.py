@@ -2,18 +2,21 @@
 
 from dragon_env.engine.rules import find_rules
 from dragon_env.extras import needs_extra
-from dragon_env.files import read_text, write_atomically
+from dragon_env.files import find_own, read_text, write_atomically
 from dragon_env.jobs.workers import Workers
 from dragon_env.observe.card_columns import CARD_COLUMNS
 from dragon_env.players.shortcut_agent import ShortcutAgent
+from dragon_env.registry import open_game
 from dragon_env.statistics import rate_in_words, wilson_interval
 
 __all__ = [
     "CARD_COLUMNS",
     "ShortcutAgent",
     "Workers",
+    "find_own",
     "find_rules",
     "needs_extra",
+    "open_game",
     "rate_in_words",
     "read_text",
     "wilson_interval",

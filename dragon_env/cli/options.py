@@ -5,15 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from dragon_env.engine.rules import SHIPPED, Rules, find_rules
-from dragon_env.files import import_own, read_json
-from dragon_env.registry import register
+from dragon_env.engine.rules import SHIPPED
+from dragon_env.registry import open_game
 
 AGENT_HELP = (
     "random, heuristic, planner, judge, ppo, best, a training run's path, module:attribute, "
     "or a Stable-Baselines3 zip (it can run code)"
 )
-_MAX_RULES_BYTES = 1 << 16
 
 
 def add_command(
@@ -25,21 +23,9 @@ def add_command(
     return parser
 
 
-def _own_game(text: str) -> Rules:
-    """The rules in a JSON file, or those that `module:name` names or registers."""
-    if text.lower().endswith(".json"):
-        return Rules.from_dict(read_json(Path(text), _MAX_RULES_BYTES))
-    module_name, _, name = text.partition(":")
-    found = getattr(import_own(module_name), name, None)
-    return found if isinstance(found, Rules) else find_rules(name)
-
-
 def _game_name(text: str) -> str:
     try:
-        if ":" in text or text.lower().endswith(".json"):
-            register(rules := _own_game(text))
-            return rules.name
-        return find_rules(text).name
+        return open_game(text).name
     except (ValueError, OSError) as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 

@@ -13,7 +13,7 @@ from typing import Any
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.envs.keywords import Keywords
 from dragon_env.evaluation.models import Predictor, load_zip
-from dragon_env.files import import_own
+from dragon_env.files import find_own
 from dragon_env.jobs.fingerprints import fingerprint
 from dragon_env.judge.players import BestPlayer, JudgePlayer
 from dragon_env.players.planner import Planner
@@ -42,15 +42,6 @@ def named_agents() -> dict[str, Callable[[str], Any]]:
     return _BUILT_IN | {name: maker for name, maker in found.items() if name not in _BUILT_IN}
 
 
-def _import(spec: str) -> Any:
-    module_name, _, path = spec.partition(":")
-    module = import_own(module_name)
-    try:
-        return functools.reduce(getattr, path.split("."), module)
-    except AttributeError as error:
-        raise ValueError(f"cannot find agent {spec!r}: {error}") from None
-
-
 def _load_file(path: Path) -> Any:
     if not path.exists() and path.with_name(f"{path.name}.zip").exists():  # as a model's `save` names it
         path = path.with_name(f"{path.name}.zip")
@@ -76,7 +67,7 @@ def load_agent(name: str | Path, game: str) -> Any:
     if name and Path(name).exists():
         return _load_file(Path(name))
     if ":" in name and not Path(name).drive:
-        return _import(name)
+        return find_own(name)
     raise ValueError(
         f"unknown agent {name!r:.80}: give one of {', '.join(named)}, "
         "the path of a training run or a model, or module:attribute"

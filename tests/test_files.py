@@ -1,0 +1,49 @@
+"""Finding what users name, and writing their files."""
+
+import json
+import sys
+
+import gymnasium
+import pytest
+
+from dragon_env import GAMES
+from dragon_env.toolkit import find_own, open_game
+
+OWN_RULES = GAMES["klondike3"].to_dict() | {"name": "own-draw2", "env_id": "OwnDraw2-v0", "draw": 2}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The current folder, as a console script has it: not on the path. What it loads is forgotten."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    yield tmp_path
+    for file in tmp_path.glob("*.py"):
+        sys.modules.pop(file.stem, None)
+    GAMES.pop(OWN_RULES["name"], None)
+    gymnasium.registry.pop(OWN_RULES["env_id"], None)
+
+
+@pytest.mark.parametrize("module", ["own_code", "own_code.py", "own-code", "2nd_try"])
+def test_an_attribute_is_found_in_the_current_folder(folder, module):
+    (folder / module).with_suffix(".py").write_text("class Agent:\n    depth = 7\n")
+    assert find_own(f"{module}:Agent.depth") == 7
+    with pytest.raises(ValueError, match=r"cannot import '.*:Agnet': .* has no attribute 'Agnet'"):
+        find_own(f"{module}:Agnet")
+
+
+@pytest.mark.parametrize("spec", ["no_such_module:act", ":act", "./code:act", ".my-code:act", "json:a b"])
+def test_what_cannot_be_imported_is_named(folder, spec):
+    with pytest.raises(ValueError, match=f"cannot import '{spec}'"):
+        find_own(spec)
+
+
+@pytest.mark.parametrize("text", ["rules.JSON", "own_rules:RULES", "registering:own-draw2"])
+def test_a_game_of_ones_own_is_opened_and_registered(folder, text):
+    (folder / "rules.JSON").write_text(json.dumps(OWN_RULES))
+    (folder / "own_rules.py").write_text(f"from dragon_env import Rules\nRULES = Rules(**{OWN_RULES})")
+    (folder / "registering.py").write_text(
+        "import dragon_env, own_rules\ndragon_env.register(own_rules.RULES)"
+    )
+    assert open_game(text).to_dict() == OWN_RULES
+    assert open_game("OwnDraw2-v0") == open_game("own-draw2") == open_game(text)
