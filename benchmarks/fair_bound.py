@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from dragon_env import GAMES, VALIDATION_DEALS, Game
+from dragon_env.engine.game import position_in
 from dragon_env.engine.position import STOCK
 from dragon_env.files import write_atomically
 from dragon_env.jobs.journal import Job, running
@@ -35,7 +36,7 @@ def hidden_queue(game: Game) -> np.ndarray:
 
 def verdict(game: Game, queue: np.ndarray, most_rows: int) -> str:
     """Of a deal's queue game. Quick passes in new orders, which can only win, alternate with full ones."""
-    position, stock = game._position.copy(), game.table.stock
+    position, stock = position_in(game).copy(), game.table.stock
     position["known"]["place"][0, stock], position["known"]["index"][0, stock] = STOCK, range(len(stock))
     salt = 0
     for rows in [*(rows for rows in _SMALL_ROWS if rows < most_rows), most_rows]:

@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dragon_env import States
 from dragon_env.judge import Judge
 from dragon_env.judge.judge import training_states
 from dragon_env.search.stretch import FOUND, new_room, search_each
 from dragon_env.search.turns import count_unseen
+from dragon_env.states import positions_in, states_at
 
 GAMES = ("dragon", "klondike3", "klondike1")
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "calibration.png"
@@ -28,7 +28,7 @@ def forecasts(game: str, deals: int) -> tuple[np.ndarray, np.ndarray, np.ndarray
         found, unseen = judge.search(states)[:, 0], count_unseen(states) > 0
         goes_on = unseen & (found["chance"] > 0)
         won[games[~unseen]] = found["chance"][~unseen] == 1
-        games, turns = games[goes_on], States._of(judge.rules, found["position"][goes_on])
+        games, turns = games[goes_on], states_at(judge.rules, found["position"][goes_on])
         chances.append(found["chance"][goes_on])
         owners.append(games)
         states = turns.outcomes(
@@ -67,7 +67,7 @@ def speed(deals: int) -> None:
 
     for game in GAMES:
         judge, ratios = Judge.load(game), []
-        starts = training_states(judge.rules, deals, np.random.default_rng(0))._positions
+        starts = positions_in(training_states(judge.rules, deals, np.random.default_rng(0)))
         for _ in range(5):
             arguments = new_room(), judge._weights, starts, 40, 0.5, 0.1, np.empty((deals, 1), FOUND)
             began = time.process_time()

@@ -16,6 +16,7 @@ from dragon_env.judge import Judge
 from dragon_env.judge.luck import quick_values
 from dragon_env.search.turns import count_unseen
 from dragon_env.search.visited import position_key
+from dragon_env.states import positions_in
 
 GAME = "dragon-mini"
 MOST_POSITIONS = 3000  # of a stretch, in one world
@@ -48,7 +49,7 @@ def _cross_stretch(states: States, scores: np.ndarray, value: Value) -> tuple[St
     turned, turned_scores = [states[:0]], [scores[:0]]
     while len(states):
         better, keys = [], np.empty(len(states), np.uint64)
-        _write_keys(states._positions, keys)
+        _write_keys(positions_in(states), keys)
         for row, key in enumerate(keys.tolist()):
             if scores[row] > best.get(key, -math.inf):
                 best[key] = scores[row]

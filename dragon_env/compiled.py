@@ -13,7 +13,7 @@ from dragon_env.engine.position import is_won, progress
 from dragon_env.engine.shortcuts import offered_shortcuts, take_shortcut
 from dragon_env.jit import helper, kernel
 from dragon_env.jit.intrinsics import count_bits, lowest_bit
-from dragon_env.states import States
+from dragon_env.states import States, positions_in, states_at
 
 __all__ = [
     "action_of",
@@ -37,19 +37,19 @@ __all__ = [
 
 def positions_of(states: States) -> np.ndarray:
     """A new array with an element for each position, which compiled code may copy and play on."""
-    return states[np.arange(len(states))]._positions
+    return positions_in(states[np.arange(len(states))])
 
 
 def states_of(positions: np.ndarray, like: States) -> States:
     """A copy of positions that came from `positions_of`, as `States` of the same game as `like`."""
     if not isinstance(positions, np.ndarray) or (positions.dtype, positions.ndim) != (
-        like._positions.dtype,
+        positions_in(like).dtype,
         1,
     ):
         raise ValueError("positions must be an array from positions_of")
     if (positions["rules"] != np.array(like.rules.record(), positions.dtype["rules"])).any():
         raise ValueError(f"these are not all positions of {like.rules.name}")
-    return States._of(like.rules, positions.copy())
+    return states_at(like.rules, positions.copy())
 
 
 def new_moves() -> np.ndarray:

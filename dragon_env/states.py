@@ -12,12 +12,11 @@ from dragon_env.engine import chance, rows
 from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import N_ACTIONS, N_CARDS, N_DESTINATIONS, whole_number
 from dragon_env.engine.deals import check_deal, check_seed
-from dragon_env.engine.game import Game
+from dragon_env.engine.game import Game, game_at, position_in
 from dragon_env.engine.layouts import layout_deck
 from dragon_env.engine.position import POSITION, UNSEEN
 from dragon_env.engine.rules import Rules, find_rules
-from dragon_env.engine.table import new_position
-from dragon_env.engine.upgrade import upgrade_positions
+from dragon_env.engine.table import new_position, unpickled_positions
 from dragon_env.engine.words import refusal
 from dragon_env.engine.worlds import observation_bytes, refuse_fault
 from dragon_env.observe.kinds import copy_positions, observe
@@ -79,12 +78,6 @@ class States:
         raise TypeError("make States with States.deal, States.of or States.sample")
 
     @classmethod
-    def _of(cls, rules: Rules, positions: np.ndarray) -> "States":
-        states = cls.__new__(cls)
-        states.rules, states._positions = rules, positions
-        return states
-
-    @classmethod
     def deal(cls, game: str | Rules, deals: Any, *, reveal: bool = False) -> "States":
         """The first position of each deal number or layout. With `reveal`, the player knows every card."""
         rules = find_rules(game)
@@ -105,18 +98,18 @@ class States:
                     numbers[row] = check_deal(deal)
         positions = new_position(rules).view(_WHOLE).repeat(len(deals)).view(POSITION)
         rows.deal_rows(positions, numbered, numbers, decks, bool(reveal))
-        return cls._of(rules, positions)
+        return states_at(rules, positions)
 
     @classmethod
     def of(cls, games: Iterable[Game]) -> "States":
         """Where each of these games stands now."""
         rules, games = _one_game(games, Game)
-        return cls._of(rules, _joined([game._position for game in games]))
+        return states_at(rules, _joined([position_in(game) for game in games]))
 
     @classmethod
     def concatenate(cls, parts: Iterable["States"]) -> "States":
         rules, parts = _one_game(parts, States)
-        return cls._of(rules, _joined([part._positions for part in parts]))
+        return states_at(rules, _joined([part._positions for part in parts]))
 
     @classmethod
     def sample(cls, game: str | Rules, observations: Any, count: int = 1, seed: int = 0) -> "States":
@@ -129,7 +122,7 @@ class States:
         _check_size(len(observations) * count, "sample fewer")
         worlds = np.empty((len(observations), count), POSITION)
         refuse_fault(rules, *chance.sample_rows(new_position(rules), observations, state, worlds))
-        return cls._of(rules, worlds.reshape(-1))
+        return states_at(rules, worlds.reshape(-1))
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -140,10 +133,11 @@ class States:
         chosen = np.ascontiguousarray(self._positions.view(_WHOLE)[index])
         if chosen.ndim != 1:
             raise IndexError(f"States have one axis, but this index gives shape {chosen.shape}")
-        return self._of(self.rules, chosen.view(POSITION))
+        return states_at(self.rules, chosen.view(POSITION))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.rules, self._positions = state["rules"], upgrade_positions(state["rules"], state["_positions"])
+        self.rules = state["rules"]
+        self._positions = unpickled_positions(self.rules, state["_positions"])
 
     def __repr__(self) -> str:
         return f"<States: {len(self):,} of {self.rules.name}>"
@@ -151,7 +145,7 @@ class States:
     def game(self, index: int) -> Game:
         """One position as a `Game`, with no past moves."""
         row = range(len(self))[operator.index(index)]
-        return Game._at(self.rules, copy_positions(self._positions, slice(row, row + 1)))
+        return game_at(self.rules, copy_positions(self._positions, slice(row, row + 1)))
 
     def _status(self) -> tuple[np.ndarray, np.ndarray]:
         won, progress = np.empty(len(self), np.bool_), np.empty(len(self))
@@ -221,7 +215,7 @@ class States:
             raise ValueError(
                 f"position {row}: {refusal(self.rules, self.game(row).table, int(actions[row]), reason)}"
             )
-        return self._of(self.rules, after)
+        return states_at(self.rules, after)
 
     def step(self, actions: Any, shortcuts: bool = False, *, illegal: str = "raise") -> "States":
         """The position after each action. One with nothing on offer stays as it is.
@@ -275,3 +269,19 @@ class States:
         from dragon_env.search.solver import solve_positions
 
         return solve_positions(self.rules, self._positions, nodes)
+
+
+# What the rest of the package needs of `States`. These are not members, so no user is handed an array that
+# could change them.
+
+
+def states_at(rules: Rules, positions: np.ndarray) -> States:
+    """`States` that take over a contiguous array of `POSITION`, without a copy or a check."""
+    states = States.__new__(States)
+    states.rules, states._positions = rules, positions
+    return states
+
+
+def positions_in(states: States) -> np.ndarray:
+    """The array itself, for kernels to read. Write to it only if no one else holds these states."""
+    return states._positions

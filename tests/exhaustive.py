@@ -5,6 +5,7 @@ import numpy as np
 
 from dragon_env import GAMES, Game, solve
 from dragon_env.engine.choices import offered_moves
+from dragon_env.engine.game import position_in
 from dragon_env.engine.moves import has_move, play
 from dragon_env.engine.position import is_won
 from dragon_env.engine.pruning import safe_move
@@ -53,8 +54,8 @@ def _search(stack, useful, autoplay, rush):
 
 def search(game, useful=False, autoplay=False, rush=False, limit=10_000):
     """`rush` plays every card up at once, which is wrong: a test that cannot see that is too weak."""
-    stack = np.empty(limit, game._position.dtype)
-    stack[1] = game._position[0]
+    stack = np.empty(limit, position_in(game).dtype)
+    stack[1] = position_in(game)[0]
     return _search(stack, useful, autoplay, rush)
 
 

@@ -10,9 +10,10 @@ import tables
 from dragon_agents import Settings
 from dragon_env import GAMES, Rules
 from dragon_env.cli import main
+from dragon_env.engine.position import COMPACT_SIZE
 from dragon_env.envs.keywords import CHOICES
 from dragon_env.formats.results import load_played
-from dragon_env.observe.planes import COMPACT_SIZE, PLANES_SIZE
+from dragon_env.observe.planes import PLANES_SIZE
 from helpers import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from dragon_env import Game, States, solve
+from dragon_env.engine.game import position_in
 from dragon_env.engine.moves import play
 from dragon_env.engine.position import progress
 from dragon_env.jit import cache
@@ -120,9 +121,9 @@ def test_compiling_is_announced_once_on_standard_error(tmp_path):
 
 def test_python_can_call_a_helper():
     game, twin = Game("dragon", 1), Game("dragon", 1)
-    play(game._position[0], STOCK_ACTION)
+    play(position_in(game)[0], STOCK_ACTION)
     twin.play(STOCK_ACTION)
-    assert (game.table, progress(game._position[0])) == (twin.table, twin.progress)
+    assert (game.table, progress(position_in(game)[0])) == (twin.table, twin.progress)
 
 
 def a_bit_of_everything():

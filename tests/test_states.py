@@ -10,6 +10,7 @@ from hypothesis import given
 from scipy.stats import chisquare
 
 from dragon_env import GAMES, VALIDATION_DEALS, Game, States, compare, compiled, evaluate, solve
+from dragon_env.states import positions_in
 from helpers import ROOT, pick_each, position, registered, shuffle_unseen
 from plain import DECK, STOCK_ACTION, PlainGame, action, numbered_layout, replay
 from random_rules import random_rules
@@ -74,7 +75,7 @@ def test_a_position_is_the_same_however_it_was_reached(rules):
         rebuilt = States.of(Game.from_position("random", **states.game(row).position()) for row in range(6))
         assert tables(rebuilt) == tables(states)
         for field in ("settled", "face_up", "under", "known", "started"):
-            assert (rebuilt._positions[field] == states._positions[field]).all()
+            assert (positions_in(rebuilt)[field] == positions_in(states)[field]).all()
 
 
 @pytest.mark.parametrize("name", ["dragon", "klondike1", "klondike3"])

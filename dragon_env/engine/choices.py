@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from dragon_env.engine.cards import N_DESTINATIONS
+from dragon_env.engine.cards import N_DESTINATIONS, STOCK_ACTION
 from dragon_env.engine.moves import STOCK_BIT, any_move, legal_moves, waste_top
 from dragon_env.engine.position import is_won
 from dragon_env.engine.pruning import drop_safe_take_backs, drop_useless_moves
 from dragon_env.jit import Struct, helper
+from dragon_env.jit.lanes import spread_bits
 
 
 @helper
@@ -22,3 +23,9 @@ def offered_moves(position: Struct, useful: bool, autoplay: bool, moves: np.ndar
         drop_safe_take_backs(position, moves)
     if not position.started and not any_move(moves):
         moves[0] = STOCK_BIT
+
+
+@helper
+def write_mask(moves: np.ndarray, out: np.ndarray) -> None:
+    spread_bits(moves, out)
+    out[STOCK_ACTION] = moves[0] & STOCK_BIT != 0

@@ -8,18 +8,16 @@ from typing import Any
 import numpy as np
 
 from dragon_env.engine.cards import CARD_NAMES, N_ACTIONS, N_DESTINATIONS, N_PILES, check_action
-from dragon_env.engine.choices import offered_moves
+from dragon_env.engine.choices import offered_moves, write_mask
 from dragon_env.engine.deals import check_deal, numbered_deck
 from dragon_env.engine.layouts import Layout, deck_layout, layout_deck
 from dragon_env.engine.moves import has_move, play
-from dragon_env.engine.position import POSITION, deal, is_won, progress
+from dragon_env.engine.position import COMPACT_SIZE, POSITION, deal, is_won, progress
 from dragon_env.engine.pruning import safe_move
 from dragon_env.engine.rules import Rules, find_rules
-from dragon_env.engine.table import Table, new_position, parse_table, table_position
-from dragon_env.engine.upgrade import upgrade_positions
+from dragon_env.engine.table import Table, new_position, parse_table, table_position, unpickled_positions
 from dragon_env.engine.words import describe, refusal
 from dragon_env.jit import kernel
-from dragon_env.observe.planes import COMPACT_SIZE, write_mask
 
 
 @kernel
@@ -80,12 +78,6 @@ class Game:
         self._past: list[tuple[int, bytes]] = []
 
     @classmethod
-    def _at(cls, rules: Rules, position: np.ndarray) -> "Game":
-        game = cls.__new__(cls)
-        game._begin(rules, position, None, None)
-        return game
-
-    @classmethod
     def from_position(
         cls,
         game: str | Rules,
@@ -111,7 +103,9 @@ class Game:
             raise ValueError(f"started=False is for a fresh deal, and {rules.name} is not dealt like this")
         position = table_position(rules, table)
         position["started"] = bool(started)
-        return cls._at(rules, position)
+        game = cls.__new__(cls)
+        game._begin(rules, position, None, None)
+        return game
 
     def position(self) -> dict[str, Any]:
         """The keywords with which `from_position` gives this position, as values that JSON can hold."""
@@ -159,18 +153,13 @@ class Game:
         """The `compact` observation of the position."""
         return np.frombuffer(self._position["known"].tobytes(), np.uint8, COMPACT_SIZE).copy()
 
-    def _moves(self, useful: bool = False, autoplay: bool = False) -> list[int]:
-        mask = np.empty(N_ACTIONS, np.int8)
-        _fill_mask(self._position, useful, autoplay, np.empty(N_DESTINATIONS, np.int64), mask)
-        return mask.nonzero()[0].tolist()
-
     def legal_moves(self) -> list[int]:
         """The actions that the rules allow, in ascending order."""
-        return self._moves()
+        return offered_actions(self)
 
     def useful_moves(self) -> list[int]:
         """The legal actions, less those that a win never needs."""
-        return self._moves(useful=True)
+        return offered_actions(self, useful=True)
 
     def play(self, action: int, *, autoplay: bool = False) -> None:
         """Make a move, or raise a `ValueError` that says why it is illegal.
@@ -205,10 +194,10 @@ class Game:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         stored = self._position.dtype
-        self._position = upgrade_positions(self.rules, self._position)  # also a copy that can be written to
+        self._position = unpickled_positions(self.rules, self._position)
         if stored != POSITION:
             past = np.frombuffer(b"".join(before for _, before in self._past), stored)
-            upgraded = (position.tobytes() for position in upgrade_positions(self.rules, past))
+            upgraded = (position.tobytes() for position in unpickled_positions(self.rules, past))
             self._past = list(zip(self.moves, upgraded, strict=True))
 
     def describe(self, action: int) -> str:
@@ -221,3 +210,26 @@ class Game:
     def __repr__(self) -> str:
         deal = "" if self.deal is None else f" deal {self.deal}"
         return f"<Game {self.rules.name}{deal} after {len(self._past)} moves>"
+
+
+# What the rest of the package needs of a `Game`. These are not members, so no user is handed an array that
+# could corrupt one.
+
+
+def game_at(rules: Rules, position: np.ndarray) -> Game:
+    """A game with no past moves that takes over an array of one `POSITION`, without a copy or a check."""
+    game = Game.__new__(Game)
+    game._begin(rules, position, None, None)
+    return game
+
+
+def position_in(game: Game) -> np.ndarray:
+    """The game's own array of one `POSITION`, which changes with every move."""
+    return game._position
+
+
+def offered_actions(game: Game, *, useful: bool = False, autoplay: bool = False) -> list[int]:
+    """The legal actions in ascending order, less those that `mask="useful"` or `autoplay=True` drops."""
+    mask = np.empty(N_ACTIONS, np.int8)
+    _fill_mask(game._position, useful, autoplay, np.empty(N_DESTINATIONS, np.int64), mask)
+    return mask.nonzero()[0].tolist()

@@ -41,6 +41,8 @@ VIEW = np.dtype(
     ]
 )
 """What the player knows. An unseen card is written here only when it is shown, so nothing can leak."""
+COMPACT_SIZE = VIEW.itemsize
+"""The `compact` observation is the bytes of a view."""
 
 POSITION = np.dtype(
     [

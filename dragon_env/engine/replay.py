@@ -7,7 +7,7 @@ import numpy as np
 
 from dragon_env.engine.cards import N_CARDS, N_DESTINATIONS
 from dragon_env.engine.choices import offered_moves
-from dragon_env.engine.game import Game
+from dragon_env.engine.game import Game, position_in
 from dragon_env.engine.moves import has_move, play
 from dragon_env.engine.position import is_won
 from dragon_env.engine.pruning import safe_move
@@ -54,10 +54,10 @@ def _spell_out(positions: np.ndarray, actions: np.ndarray, line: np.ndarray) -> 
 def replay(game: Game, line: Sequence[int]) -> Replay:
     """Try actions, each from 0 to 416, on a copy of a game."""
     moves = np.empty(N_DESTINATIONS, np.int64)
-    return Replay(*_replay(game._position.copy(), np.array(line, np.int64), moves))
+    return Replay(*_replay(position_in(game).copy(), np.array(line, np.int64), moves))
 
 
 def with_autoplay(game: Game, actions: Sequence[int]) -> list[int]:
     """Legal actions that were played under autoplay, as single moves."""
     line = np.empty(len(actions) + N_CARDS, np.int64)
-    return line[: _spell_out(game._position.copy(), np.array(actions, np.int64), line)].tolist()
+    return line[: _spell_out(position_in(game).copy(), np.array(actions, np.int64), line)].tolist()

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from dragon_env.engine.choices import offered_moves
+from dragon_env.engine.choices import offered_moves, write_mask
 from dragon_env.engine.deals import fill_deck, mix
 from dragon_env.engine.moves import any_move, has_move, play
-from dragon_env.engine.position import deal, is_won, progress
+from dragon_env.engine.position import COMPACT_SIZE, deal, is_won, progress
 from dragon_env.engine.shortcuts import NO_SHORTCUT, offered_shortcuts, only_shortcut, take_shortcut
 from dragon_env.jit import Struct, helper, kernel
 from dragon_env.jit.intrinsics import load_word, record_bytes
-from dragon_env.observe.planes import COMPACT_SIZE, write_mask
 
 _MOST_FORCED = 200  # more than a whole game's worth, unless the only shortcuts go round in a circle
 

@@ -29,6 +29,7 @@ from dragon_env.engine.position import (
 )
 from dragon_env.engine.rules import Rules
 from dragon_env.jit import Struct, kernel
+from dragon_env.older import pickles
 
 
 def new_position(rules: Rules) -> np.ndarray:
@@ -173,5 +174,14 @@ def table_position(rules: Rules, table: Table) -> np.ndarray:
     view["stock_size"], view["waste_size"] = len(table.stock), len(table.waste)
     position["talon"][: len(talon)] = talon
     position["started"] = True
+    settle(positions)
+    return positions
+
+
+def unpickled_positions(rules: Rules, stored: np.ndarray) -> np.ndarray:
+    """A copy of positions that any release pickled. The stored ones may be read-only, as Ray's are."""
+    if stored.dtype == POSITION:
+        return np.array(stored, POSITION)
+    positions = pickles.positions(stored, new_position(rules))
     settle(positions)
     return positions

@@ -9,8 +9,9 @@ from gymnasium import spaces
 
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, STOCK_ACTION, whole_number
 from dragon_env.engine.deals import check_seed
-from dragon_env.engine.game import Game
+from dragon_env.engine.game import game_at, offered_actions
 from dragon_env.engine.rules import find_rules
+from dragon_env.engine.table import unpickled_positions
 from dragon_env.engine.words import refusal
 from dragon_env.envs import slots
 from dragon_env.envs.buffers import Recycler
@@ -35,7 +36,8 @@ from dragon_env.observe.kinds import (
     take,
     write_observations,
 )
-from dragon_env.states import States
+from dragon_env.older import pickles
+from dragon_env.states import States, states_at
 
 MAX_ENVS = 1 << 22
 _NO_LIMIT = np.iinfo(np.int64).max
@@ -119,11 +121,17 @@ class Batch:
         return {key: value for key, value in self.__dict__.items() if key not in ("_memory", "_start_bytes")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state if "lines" in state else _from_first_release(state))
+        self.__dict__.update(pickles.batch_state(state, Shares, TRAINING_DEALS))
         # Unpickled arrays may be read-only, as those from Ray's object store are.
-        self.slots = slots.upgrade(self.rules, self.slots)
+        self.slots = pickles.slots(
+            self.slots, slots.SLOT, unpickled_positions(self.rules, self.slots["position"])
+        )
         self.keys, self.lines = self.keys.copy(), self.lines.copy()
-        self._starts = self._starts.upgraded(self.rules)
+        source, values = self._starts
+        is_position = source == slots.FROM_POSITION
+        self._starts = Starts(
+            source, unpickled_positions(self.rules, values) if is_position else values.copy()
+        )
         self._prepare()
 
     def close(self) -> None:
@@ -235,7 +243,7 @@ class Batch:
 
     def states(self, rows: Any = slice(None)) -> States:
         self.check_dealt()
-        return States._of(self.rules, self.positions(rows))
+        return states_at(self.rules, self.positions(rows))
 
     def line(self, row: int) -> list[int]:
         """The single moves that a slot's shortcuts have made, without those of autoplay."""
@@ -244,7 +252,7 @@ class Batch:
 
     def refusal(self, row: int, action: int) -> str:
         """Why an action is not in a slot's mask."""
-        game, keywords = Game._at(self.rules, self.shown([row])), self.keywords
+        game, keywords = game_at(self.rules, self.shown([row])), self.keywords
         table, draws_blind = game.table, action == STOCK_ACTION and not keywords.memory
         reason = None
         if not self.slots["moves"][row].any():
@@ -254,7 +262,7 @@ class Batch:
         elif action in game.legal_moves():
             if keywords.mask == "useful" and not draws_blind and action not in game.useful_moves():
                 reason = 'no win needs it, so mask="useful" drops it'
-            elif keywords.autoplay and action not in game._moves(autoplay=True):
+            elif keywords.autoplay and action not in offered_actions(game, autoplay=True):
                 reason = "with autoplay=True, a safe card cannot be taken back"
             else:
                 reason = 'it goes back to an earlier position, so repeats="mask" drops it'
@@ -343,15 +351,3 @@ class Batch:
 def _keep_rows(table: np.ndarray, rows: np.ndarray, columns_in_use: int) -> np.ndarray:
     table[: len(rows), :columns_in_use] = table[rows, :columns_in_use]
     return table[: len(rows)]
-
-
-def _from_first_release(state: dict[str, Any]) -> dict[str, Any]:
-    """The state of a batch that was pickled before it had lines and starts."""
-    kept = ("rules", "keywords", "size", "observation_space", "_step_limit", "slots", "keys", "dealt")
-    return {key: state[key] for key in kept} | {
-        "_shares": Shares(state["size"], len(state["_shares"])),
-        "_starts": TRAINING_DEALS,
-        "lines": np.zeros((state["size"], 0), np.int16),
-        "keys_in_use": max(int(state["slots"]["remembered"].max()), 1),
-        "attributes": {},
-    }

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from dragon_env.engine.cards import N_ACTIONS, check_action
-from dragon_env.engine.game import Game
+from dragon_env.engine.game import Game, game_at
 from dragon_env.engine.layouts import deck_layout
 from dragon_env.envs.batch import Batch, info_of
 from dragon_env.envs.keywords import Keywords
@@ -15,6 +15,7 @@ from dragon_env.envs.slots import FROM_DEAL, FROM_DECK, FROM_POSITION, step_one,
 from dragon_env.envs.specs import PlainSpec, own_seed
 from dragon_env.envs.starts import SINGLE_OPTIONS
 from dragon_env.observe.kinds import as_shown, copy_positions, take
+from dragon_env.older import pickles
 from dragon_env.states import States
 
 _ONLY_ROW = np.arange(1)
@@ -37,9 +38,7 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         self._played: list[int] = []
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        if not self.__dict__.pop("_numbered", True):  # how the first release told a layout
-            self._batch.slots["source"] = FROM_DECK
+        self.__dict__.update(pickles.single_state(state, FROM_DECK))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -54,7 +53,7 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         self._played = []
         if starts.source == FROM_POSITION:
             position = copy_positions(starts.values, batch.slots["start"])
-            self._first = Game._at(batch.rules, as_shown(position, batch.keywords.reveal))
+            self._first = game_at(batch.rules, as_shown(position, batch.keywords.reveal))
         self._renderer.refresh()
         if not batch.is_plain:
             observations, infos = batch.observe()

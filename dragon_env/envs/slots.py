@@ -3,17 +3,15 @@
 import numpy as np
 
 from dragon_env.engine.cards import N_CARDS, N_DESTINATIONS
-from dragon_env.engine.choices import offered_moves
+from dragon_env.engine.choices import offered_moves, write_mask
 from dragon_env.engine.deals import fill_deck, random_below, training_deal
 from dragon_env.engine.moves import STOCK_BIT, any_move, has_move, play
 from dragon_env.engine.position import POSITION, deal, is_won, progress, show_all, talon_size
 from dragon_env.engine.pruning import safe_move
 from dragon_env.engine.repeats import IRREVERSIBLE, drop_repeats, key_change
-from dragon_env.engine.rules import Rules
-from dragon_env.engine.upgrade import upgrade_positions
 from dragon_env.jit import Struct, helper, kernel
 from dragon_env.jit.intrinsics import load_word, record_bytes
-from dragon_env.observe.planes import write_mask, write_view
+from dragon_env.observe.planes import write_view
 
 SETTINGS = np.dtype(
     [(name, np.bool_) for name in ("useful", "no_repeats", "win_reward", "autoplay", "reveal", "forgetful")]
@@ -48,20 +46,6 @@ FROM_DEAL, FROM_DECK, FROM_POSITION = range(3)
 NO_ACTION = -1
 # The rows of a batch's flags.
 TERMINATED, TRUNCATED, WON, ILLEGAL = range(4)
-
-
-def upgrade(rules: Rules, old: np.ndarray) -> np.ndarray:
-    """A copy of slots that this release or an earlier one pickled."""
-    new = np.zeros(len(old), SLOT)
-    for name in old.dtype.names or ():
-        if name == "position":
-            new[name] = upgrade_positions(rules, old[name])
-        elif name == "settings":
-            for setting in old.dtype[name].names or ():
-                new[name][setting] = old[name][setting]
-        else:
-            new[name] = old[name]
-    return new
 
 
 @helper

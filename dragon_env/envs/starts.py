@@ -11,10 +11,9 @@ from dragon_env.engine.deals import check_deal, numbered_deck
 from dragon_env.engine.layouts import layout_deck
 from dragon_env.engine.position import STOCK
 from dragon_env.engine.rules import Rules
-from dragon_env.engine.upgrade import upgrade_positions
 from dragon_env.envs.keywords import start_option
 from dragon_env.envs.slots import FROM_DEAL, FROM_DECK, FROM_POSITION
-from dragon_env.states import States
+from dragon_env.states import States, positions_in
 
 MAX_STARTS = 1 << 22
 SINGLE_OPTIONS = ("deal", "layout", "states")
@@ -27,13 +26,6 @@ class Starts(NamedTuple):
     source: int
     values: np.ndarray
     """A deal number, a deck or a position for each."""
-
-    def upgraded(self, rules: Rules) -> "Starts":
-        """A copy of starts that this release or an earlier one pickled."""
-        is_position = self.source == FROM_POSITION
-        return Starts(
-            self.source, upgrade_positions(rules, self.values) if is_position else self.values.copy()
-        )
 
     def as_bytes(self) -> np.ndarray:
         """A row for each start, so that one kernel takes every kind."""
@@ -68,9 +60,9 @@ def _from_states(rules: Rules, states: Any, reveal: bool) -> Starts:
         raise ValueError(f"states must be a dragon_env.States, not {type(states).__name__}")
     if states.rules != rules:
         raise ValueError(f"these are positions of {states.rules.name}, not of {rules.name}")
-    if not reveal and (known := _knows_hidden_cards(rules, states._positions["known"])).any():
+    if not reveal and (known := _knows_hidden_cards(rules, positions_in(states)["known"])).any():
         raise ValueError(f"position {known.argmax()} shows face-down cards, so it needs reveal=True")
-    return Starts(FROM_POSITION, states._positions)
+    return Starts(FROM_POSITION, positions_in(states))
 
 
 def parse_pool(rules: Rules, pool: Any, reveal: bool) -> Starts:

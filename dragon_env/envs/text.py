@@ -7,9 +7,8 @@ import numpy as np
 
 from dragon_env.engine.cards import N_CARDS, N_DESTINATIONS, N_PILES, STOCK_ACTION, TO_FOUNDATION, parse_card
 from dragon_env.engine.game import Game
-from dragon_env.engine.position import VIEW
-from dragon_env.engine.words import END_THE_GAME
-from dragon_env.observe.planes import COMPACT_SIZE
+from dragon_env.engine.position import COMPACT_SIZE, VIEW
+from dragon_env.observe.text import END_THE_GAME
 
 _LONGEST_MOVE = 200
 _DECORATION = " \t`*_\"'“”‘’.!->"  # noqa: RUF001 - the quotes that models put around an answer

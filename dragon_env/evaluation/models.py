@@ -13,8 +13,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from dragon_env.engine.position import COMPACT_SIZE
 from dragon_env.extras import needs_extra
-from dragon_env.observe.planes import COMPACT_SIZE, PLANES_SIZE
+from dragon_env.observe.planes import PLANES_SIZE
 
 Filter = Callable[[Any], Any]
 _SIZES = {"compact": COMPACT_SIZE, "planes": PLANES_SIZE}

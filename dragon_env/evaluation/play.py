@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dragon_env.engine.cards import whole_number
-from dragon_env.engine.game import Game
+from dragon_env.engine.game import Game, game_at, position_in
 from dragon_env.engine.replay import with_autoplay
 from dragon_env.engine.rules import Rules
 from dragon_env.envs.batch import Batch
@@ -72,7 +72,7 @@ def play_batch(
 def play_on(agent: Any, keywords: Keywords, game: Game) -> list[int]:
     """The single moves with which an agent would finish a game."""
     batch = _new_batch(game.rules, keywords, 1)
-    batch.begin(np.arange(1), Starts(FROM_POSITION, game._position), {})
+    batch.begin(np.arange(1), Starts(FROM_POSITION, position_in(game)), {})
     actions = _Round(batch).play(agent, seed=0)[0].actions
     return with_autoplay(game, actions) if keywords.autoplay else actions
 
@@ -122,7 +122,7 @@ class _Round:
 
     def _parse(self, row: int, words: str) -> int:
         try:
-            return parse_move(words, Game._at(self.batch.rules, self.batch.shown([row])))
+            return parse_move(words, game_at(self.batch.rules, self.batch.shown([row])))
         except ValueError:
             if self.batch.keywords.illegal == "raise":
                 raise

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dragon_env.engine.cards import STOCK_ACTION
-from dragon_env.engine.game import Game
+from dragon_env.engine.game import Game, game_at, position_in
 from dragon_env.engine.shortcuts import next_action
 from dragon_env.jit import kernel
 from dragon_env.judge.foresight import best_turn, foresight_for, move_values, turn_values
@@ -14,7 +14,7 @@ from dragon_env.judge.judge import STOCK_ORDERS, Judge, seed_of
 from dragon_env.judge.luck import luck_of_turns
 from dragon_env.search.stretch import MOST_NODES, NOTHING
 from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
-from dragon_env.states import States
+from dragon_env.states import States, positions_in
 
 _NODES, _TURNS = 100, 2  # after each move
 _HEAD_START = 0.02  # of the move that `best` would make: a smaller lead is more often noise than not
@@ -64,10 +64,10 @@ def _first_action(positions: np.ndarray, shortcut: int) -> int:
 
 def _history(game: Game) -> list[Game]:
     """The game before its first move, and after each one."""
-    earlier, steps = game.copy(), [Game._at(game.rules, game._position.copy())]
+    earlier, steps = game.copy(), [game_at(game.rules, position_in(game).copy())]
     for _ in game.moves:
         earlier.undo()
-        steps.append(Game._at(game.rules, earlier._position.copy()))
+        steps.append(game_at(game.rules, position_in(earlier).copy()))
     return steps[::-1]
 
 
@@ -103,7 +103,7 @@ def _chances(judge: Judge, game: Game, moves: np.ndarray) -> tuple[np.ndarray, i
     if not stock_is_seen(state)[0]:
         return _before_a_look(judge, state, moves), STOCK_ACTION
     turn = best_turn(judge, state, foresight_for(judge.rules))
-    planned = None if turn["chance"] == NOTHING else _first_action(state._positions, int(turn["line"][0]))
+    planned = None if turn["chance"] == NOTHING else _first_action(positions_in(state), int(turn["line"][0]))
     return _after_a_look(judge, state, moves), planned
 
 

@@ -11,7 +11,7 @@ from dragon_env.search.optimum import exact_chances
 from dragon_env.search.race import Effort, race
 from dragon_env.search.stretch import LONGEST_LINE, MOST_NODES, NOTHING
 from dragon_env.search.turns import count_unseen
-from dragon_env.states import States
+from dragon_env.states import States, states_at
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def move_values(
 def turn_values(judge: Judge, found: np.ndarray, foresight: Foresight) -> np.ndarray:
     """`move_values` for entries of `FOUND`."""
     return move_values(
-        judge, States._of(judge.rules, found["position"].copy()), found["shortcut"], True, foresight
+        judge, states_at(judge.rules, found["position"].copy()), found["shortcut"], True, foresight
     )
 
 

@@ -21,7 +21,7 @@ from dragon_env.search.endgame import settle_each
 from dragon_env.search.stretch import FOUND, LONGEST_LINE, MOST_NODES, new_room, search_each
 from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
 from dragon_env.search.visited import table_for
-from dragon_env.states import States
+from dragon_env.states import States, positions_in
 
 FOLDER = Path(__file__).with_name("weights")
 NODES = 100
@@ -89,9 +89,11 @@ class Judge:
         # What each shortcut must gain. A card seen sooner is worth more than the network knows, above all
         # where the moves before it use up places or stock cards.
         haste = hurry * (0.025 if self.rules.same_suit else 0.1)
-        search_each(new_room(), self._weights, states._positions, nodes, margin, haste, found)
+        search_each(new_room(), self._weights, positions_in(states), nodes, margin, haste, found)
         if not count_unseen(states).all():
-            settle_each(new_stack(LONGEST_LINE), table_for(_SOLVER_NODES * nodes), states._positions, found)
+            settle_each(
+                new_stack(LONGEST_LINE), table_for(_SOLVER_NODES * nodes), positions_in(states), found
+            )
         return found
 
     def values(self, states: States, nodes: int = NODES, margin: float = _MARGIN) -> np.ndarray:

@@ -11,7 +11,7 @@ from dragon_env.engine.position import POSITION
 from dragon_env.jit import kernel
 from dragon_env.judge.judge import Judge, seed_of
 from dragon_env.search.turns import shown_card
-from dragon_env.states import States
+from dragon_env.states import States, positions_in, states_at
 
 # For each value. A better search takes more luck out, and costs more time; the expectation is the same.
 _NODES, _MARGIN = 64, 0.1
@@ -51,11 +51,11 @@ def luck_of_turns(
         np.empty((len(starts), N_CARDS), np.int64),
     )
     counts = [
-        _find_turns(starts._positions[[game]], np.array(line, np.int64), positions[game], actions[game])
+        _find_turns(positions_in(starts)[[game]], np.array(line, np.int64), positions[game], actions[game])
         for game, line in enumerate(lines)
     ]
     games, turns = np.nonzero(np.arange(N_CARDS) < np.array(counts)[:, None])
-    before, actions = States._of(starts.rules, positions[games, turns]), actions[games, turns]
+    before, actions = states_at(starts.rules, positions[games, turns]), actions[games, turns]
     outcomes = before.outcomes(actions, most=_MOST_OUTCOMES, seed=seed_of(starts.observe()))
     values = value(outcomes.states)
     mean, mean_square = (

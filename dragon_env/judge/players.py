@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from dragon_env.engine.position import COMPACT_SIZE
 from dragon_env.engine.shortcuts import NO_SHORTCUT, take_shortcut
 from dragon_env.jit import kernel
 from dragon_env.judge.foresight import Foresight, best_turn, foresight_for
 from dragon_env.judge.judge import Judge
-from dragon_env.observe.planes import COMPACT_SIZE, write_compact
+from dragon_env.observe.planes import write_compact
 from dragon_env.players.simple import Heuristic
 from dragon_env.search.stretch import MOST_NODES, NOTHING
 from dragon_env.search.turns import count_unseen, stock_is_seen
-from dragon_env.states import States
+from dragon_env.states import States, positions_in
 
 
 @kernel
@@ -62,7 +63,7 @@ class JudgePlayer(Heuristic):
                     found["line"][: found["length"]].copy(),
                     np.empty((found["length"], COMPACT_SIZE), np.uint8),
                 )
-                _observe_line(states._positions[at : at + 1], line, seen)
+                _observe_line(positions_in(states)[at : at + 1], line, seen)
                 self._plans[int(seeds[row])] = dict(zip(map(bytes, seen), line.tolist(), strict=True))
                 chosen[row] = line[0]
         if len(rows := np.flatnonzero(chosen == NO_SHORTCUT)):

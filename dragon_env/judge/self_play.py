@@ -7,7 +7,7 @@ import numpy as np
 
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.search.stretch import NOTHING
-from dragon_env.states import States
+from dragon_env.states import States, states_at
 
 
 class Experience(NamedTuple):
@@ -28,7 +28,7 @@ def play(
         found = search(states)[:, 0]
         goes_on = (found["chance"] != NOTHING) & (found["shortcut"] != NO_SHORTCUT)
         stretches.append((found["chance"].clip(0), goes_on, found["before"][goes_on], found["way"][goes_on]))
-        turns = States._of(states.rules, found["position"][goes_on])
+        turns = states_at(states.rules, found["position"][goes_on])
         # Each card is drawn afresh from the unseen ones, so the learner has nothing to peek at.
         states = turns.outcomes(
             found["shortcut"][goes_on], True, most=1, seed=int(rng.integers(1 << 63))

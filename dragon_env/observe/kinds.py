@@ -9,13 +9,13 @@ from gymnasium import spaces
 
 from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import N_ACTIONS, N_RANKS, SUIT_SIGNS
-from dragon_env.engine.game import Game
-from dragon_env.engine.position import POSITION, UNSEEN, show, show_all, talon_size
+from dragon_env.engine.game import game_at
+from dragon_env.engine.position import COMPACT_SIZE, POSITION, UNSEEN, show, show_all, talon_size
 from dragon_env.engine.rules import Rules
-from dragon_env.engine.words import position_in_words
 from dragon_env.jit import Struct, helper, kernel
 from dragon_env.observe.card_rows import CARD_SHAPES, cards_space, write_cards
-from dragon_env.observe.planes import COMPACT_SIZE, PLANES_SIZE, compact_high, write_view
+from dragon_env.observe.planes import PLANES_SIZE, compact_high, write_view
+from dragon_env.observe.text import position_in_words
 
 OBSERVATIONS = ("planes", "compact", "cards", "text")
 VIEW_SIZES = {"planes": PLANES_SIZE, "compact": COMPACT_SIZE}
@@ -102,7 +102,7 @@ def write_observations(
         write_cards(positions, out)
     elif out.dtype == object:
         for row in range(len(positions)):
-            game = Game._at(rules, copy_positions(positions, [row]))
+            game = game_at(rules, copy_positions(positions, [row]))
             actions = game.legal_moves() if masks is None else np.flatnonzero(masks[row]).tolist()
             out[row] = position_in_words(rules, game.table, actions)
     else:

@@ -1,16 +1,12 @@
-"""Observations and masks, written from the player's view alone."""
+"""The `compact` and `planes` observations, written from the player's view alone."""
 
 import numpy as np
 
-from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS, STOCK_ACTION
-from dragon_env.engine.moves import STOCK_BIT
-from dragon_env.engine.position import ABSENT, N_PLACES, STOCK, UNSEEN, VIEW, WASTE
+from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS
+from dragon_env.engine.position import ABSENT, COMPACT_SIZE, N_PLACES, STOCK, UNSEEN, VIEW, WASTE
 from dragon_env.engine.rules import MAX_FACE_DOWN, MAX_STOCK
 from dragon_env.jit import Struct, helper
 from dragon_env.jit.intrinsics import SCRATCH_SIZE, copy_record, record_bytes, scratch
-from dragon_env.jit.lanes import spread_bits
-
-COMPACT_SIZE = VIEW.itemsize
 
 # Planes of one value for each card: its place, whether it is face down, and, as two one-hot digits,
 # the cards in its way (on top of it, or before it in the stock).
@@ -101,9 +97,3 @@ def write_view(view: Struct, out: np.ndarray) -> None:
         write_compact(view, out)
     elif len(out) == PLANES_SIZE:
         write_planes(view, out)
-
-
-@helper
-def write_mask(moves: np.ndarray, out: np.ndarray) -> None:
-    spread_bits(moves, out)
-    out[STOCK_ACTION] = moves[0] & STOCK_BIT != 0

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, destination, moved_card
+from dragon_env.engine.choices import write_mask
 from dragon_env.engine.moves import has_move, legal_moves, waste_top
 from dragon_env.engine.rules import find_rules
 from dragon_env.engine.shortcuts import (
@@ -17,7 +18,6 @@ from dragon_env.engine.shortcuts import (
 )
 from dragon_env.engine.worlds import observation_bytes, rebuilt
 from dragon_env.jit import Struct, helper, kernel
-from dragon_env.observe.planes import write_mask
 
 
 @helper

@@ -3,7 +3,7 @@
 from PIL import Image, ImageDraw
 
 from dragon_env.engine.cards import N_RANKS, STOCK_ACTION
-from dragon_env.engine.game import Game
+from dragon_env.engine.game import Game, position_in
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.table import Table
 from dragon_env.jit import Struct
@@ -89,4 +89,4 @@ def draw_position(rules: Rules, position: Struct, last_action: int | None) -> Im
 
 
 def draw_game(game: Game) -> Image.Image:
-    return draw_position(game.rules, game._position[0], game.moves[-1] if game.moves else None)
+    return draw_position(game.rules, position_in(game)[0], game.moves[-1] if game.moves else None)

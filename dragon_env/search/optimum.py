@@ -6,7 +6,7 @@ from dragon_env.engine.game import Game
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.exact import OUT_OF_ROOM, best_chance, new_memory
 from dragon_env.search.turns import count_unseen
-from dragon_env.states import States
+from dragon_env.states import States, positions_in
 
 MOST_UNSEEN = 12
 MOST_POSITIONS = 25_000_000
@@ -19,7 +19,7 @@ def exact_chances(states: States, most_positions: int) -> np.ndarray | None:
     chances, rows = np.empty(len(states)), _FIRST_ROWS
     memory, done = new_memory(rows, UNLIMITED), 0
     while done < len(states):
-        chances[done] = best_chance(memory, states._positions[done : done + 1], _NO_QUEUE)
+        chances[done] = best_chance(memory, positions_in(states)[done : done + 1], _NO_QUEUE)
         if chances[done] != OUT_OF_ROOM:
             done += 1
         elif (rows := rows * _GROWTH) * 3 // 4 < 2 * most_positions:

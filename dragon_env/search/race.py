@@ -10,7 +10,7 @@ from dragon_env.engine.shortcuts import NO_SHORTCUT, take_shortcut
 from dragon_env.jit import kernel
 from dragon_env.search.depth_first import WON, Stack, begin, new_stack, run
 from dragon_env.search.visited import clear_table, table_for
-from dragon_env.states import States
+from dragon_env.states import States, positions_in
 
 _FIRST_ROUND = 16
 
@@ -80,7 +80,7 @@ def race(
         tried = won.shape[1]
         more = np.empty((len(rows), min(max(tried, _FIRST_ROUND), effort.worlds - tried)), np.int8)
         worlds = States.sample(rules, observation[None], more.shape[1], int(_spread(np.uint64(salt + tried))))
-        _try_lines(worlds._positions, lines[rows].astype(np.int64), limits, more, *room)
+        _try_lines(positions_in(worlds), lines[rows].astype(np.int64), limits, more, *room)
         won = np.hstack([won, more])
         alive = _survivors(won, head_starts[rows], effort)
         rows, won = rows[alive], won[alive]

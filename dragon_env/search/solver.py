@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dragon_env.engine.cards import whole_number
-from dragon_env.engine.game import Game
+from dragon_env.engine.game import Game, game_at, position_in
 from dragon_env.engine.moves import play
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import next_action
@@ -140,7 +140,7 @@ class _DrawOneSearch(_Search):
 
 def _turns(game: Game) -> Iterator[tuple[_Search, int]]:
     """Searches with their budgets: quick ones that leave moves out, by turns with those that can prove."""
-    position, depth = game._position, game.rules.step_limit
+    position, depth = position_in(game), game.rules.step_limit
     yield _Search(position, depth, patience=0), _FIRST_PASS
     provers = [_Search(position, _DEEPEST, UNLIMITED)]
     if game.rules.draw > 1:
@@ -156,7 +156,7 @@ def _turns(game: Game) -> Iterator[tuple[_Search, int]]:
 @functools.cache
 def _compile() -> None:
     """Before the clock starts: the first use would spend all its time on this."""
-    search = _Search(Game("dragon", 0)._position, depth=2, patience=0)
+    search = _Search(position_in(Game("dragon", 0)), depth=2, patience=0)
     search.go_on(1, math.inf)
     copy_keys(search.table, new_table(_FIRST_TABLE))
 
@@ -198,7 +198,7 @@ def solve_positions(rules: Rules, positions: np.ndarray, nodes: int | None) -> n
             if won or lost:
                 verdicts[row] = bool(won)
             elif spent < budget:
-                verdicts[row] = solve(Game._at(rules, positions[row : row + 1]), budget).winnable
+                verdicts[row] = solve(game_at(rules, positions[row : row + 1]), budget).winnable
     return verdicts
 
 

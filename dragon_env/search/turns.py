@@ -7,7 +7,7 @@ from dragon_env.engine.moves import has_move, waste_after_draw
 from dragon_env.engine.position import UNSEEN, reserve_size, talon_has_unseen
 from dragon_env.engine.shortcuts import look_through_stock, next_action
 from dragon_env.jit import Struct, helper, kernel
-from dragon_env.states import States
+from dragon_env.states import States, positions_in
 
 
 @helper
@@ -47,7 +47,7 @@ def comes_late(before: Struct, offered: np.ndarray, chosen: int, position: Struc
 
 
 def count_unseen(states: States) -> np.ndarray:
-    return np.count_nonzero(states._positions["known"]["place"] == UNSEEN, axis=1)
+    return np.count_nonzero(positions_in(states)["known"]["place"] == UNSEEN, axis=1)
 
 
 @kernel
@@ -59,7 +59,7 @@ def _look(positions: np.ndarray) -> None:
 def with_stock_seen(states: States) -> States:
     """The same positions, for a player who has looked through the stock."""
     seen = States.concatenate([states])
-    _look(seen._positions)
+    _look(positions_in(seen))
     return seen
 
 
@@ -71,5 +71,5 @@ def _find_seen_stocks(positions: np.ndarray, seen: np.ndarray) -> None:
 
 def stock_is_seen(states: States) -> np.ndarray:
     """Whether a search of a stretch can start: a look through the stock would show nothing new."""
-    _find_seen_stocks(states._positions, seen := np.empty(len(states), np.bool_))
+    _find_seen_stocks(positions_in(states), seen := np.empty(len(states), np.bool_))
     return seen

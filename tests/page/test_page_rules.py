@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 
 from dragon_env import Game, solve
+from dragon_env.engine.deals import numbered_deck
 from helpers import position, shuffle_unseen
 from plain import numbered_layout, replay
 
@@ -26,7 +27,7 @@ def test_the_shuffles_agree(visit):
     deals += np.random.default_rng(0).integers(2**64, size=300, dtype=np.uint64).tolist()
     player = visit()
     decks = run(player, "return given.map(deal => m.shuffle(BigInt(deal)).join())", list(map(str, deals)))
-    assert decks == [",".join(map(str, Game("dragon", deal)._deck)) for deal in deals]
+    assert decks == [",".join(map(str, numbered_deck(deal))) for deal in deals]
     env = gym.make("DragonSolitaire-v0")
     env.reset(seed=20261225)
     assert run(player, "return String(m.dealOfSeed(20261225n))", None) == str(env.unwrapped.game().deal)

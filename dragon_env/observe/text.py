@@ -1,0 +1,49 @@
+"""The `text` observation. No word gives an unseen card away."""
+
+from collections.abc import Iterable
+
+from dragon_env.engine.cards import CARD_SIGNS, N_RANKS, STOCK_ACTION, SUIT_SIGNS
+from dragon_env.engine.rules import Rules
+from dragon_env.engine.table import Table
+from dragon_env.engine.words import building_rule, describe, filling_rule
+
+END_THE_GAME = "end the game"
+"""What the stock action does where there is no stock, in a game that is over before its first move."""
+
+
+def _rules_in_words(rules: Rules) -> list[str]:
+    lines = [
+        f"Move all {rules.deck_size} cards to the foundations, in suit from the ace up.",
+        f"The {building_rule(rules)}, and {filling_rule(rules)}. "
+        "A face-up card moves with all that lies on it.",
+    ]
+    if rules.draw:
+        lines.append(f"A draw turns {rules.draw} from the stock to the waste, whose top card can be played.")
+    elif rules.stock_size:
+        lines.append("The reserve is dealt once, a card onto each pile from pile 0 on.")
+    return [*lines, "Piles are listed from the bottom up. ## is unknown; a card in brackets is face down."]
+
+
+def position_in_words(rules: Rules, table: Table, actions: Iterable[int]) -> str:
+    """The rules, the table as the player knows it, and the moves on offer."""
+
+    def row(cards: list[int], face_down: int) -> str:
+        signs = [CARD_SIGNS[card] for card in cards]
+        signs[:face_down] = [f"[{sign}]" for sign in signs[:face_down]]
+        known = [sign if card in table.seen else "##" for card, sign in zip(cards, signs, strict=True)]
+        return " ".join(known) or "empty"
+
+    tops = [
+        CARD_SIGNS[N_RANKS * suit + count - 1] if count else f"no {SUIT_SIGNS[suit]}"
+        for suit, count in enumerate(table.foundations)
+    ]
+    lines = [*_rules_in_words(rules), "", f"Foundations: {', '.join(tops)}"]
+    if rules.stock_size:
+        name = "Stock" if rules.draw else "Reserve"
+        lines.append(f"{name}, next card first: {row(table.stock, len(table.stock))}")
+    if rules.draw:
+        lines.append(f"Waste, top card last: {row(table.waste, 0)}")
+    lines += [f"Pile {pile}: {row(cards, table.face_down[pile])}" for pile, cards in enumerate(table.piles)]
+    only_ends = STOCK_ACTION if not table.stock and not table.waste else None
+    offers = [END_THE_GAME if action == only_ends else describe(rules, table, action) for action in actions]
+    return "\n".join([*lines, "", *(["Moves on offer:", *offers] if offers else ["The game is over."])])
