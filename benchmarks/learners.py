@@ -13,15 +13,13 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import safetensors.torch
-
 import dragon_agents
 import dragon_env
-from dragon_agents import runs, shipped
+from dragon_agents import shipped, storage
 from dragon_agents.memory import keep_freed_memory
 from dragon_env.evaluation.published import FOLDER
 from dragon_env.reporting.publishing import store_baseline
-from dragon_env.toolkit import write_atomically
+from dragon_env.toolkit import RunFolder, WeightsHeader, write_atomically
 
 ROOT = Path(__file__).parent.parent
 STUDIES = ROOT / "benchmarks" / "results" / "studies"
@@ -93,15 +91,15 @@ def all_rows() -> list[Row]:
     return rows
 
 
-def _train(row: Row, seed: int, folder: Path) -> Any:
+def _train(row: Row, seed: int, folder: RunFolder) -> Any:
     """Train one seed, or finish it, and return its chosen agent."""
     if row.example is None:
-        if (folder / runs.CHECKPOINT).exists():
+        if folder.checkpoint.exists():
             settings = dragon_agents.Settings(row.game, seed=seed, **row.settings)
-            dragon_agents.resume(folder, **vars(settings))
+            dragon_agents.resume(folder.path, **vars(settings))
         else:
-            dragon_agents.train(dragon_agents.Settings(row.game, seed=seed, **row.settings), folder)
-        return dragon_agents.load(folder)
+            dragon_agents.train(dragon_agents.Settings(row.game, seed=seed, **row.settings), folder.path)
+        return dragon_agents.load(folder.path)
     keep_freed_memory()  # as the trainer does
     spec: Any = importlib.util.spec_from_file_location(
         row.example, ROOT / "agents" / "examples" / f"{row.example}.py"
@@ -109,22 +107,24 @@ def _train(row: Row, seed: int, folder: Path) -> Any:
     spec.loader.exec_module(example := importlib.util.module_from_spec(spec))
     agent, curve = example.train(seed=seed, **row.settings)
     settings = {"game": row.game, "seed": seed, "example": row.example} | row.settings
-    folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / runs.BEST, safetensors.torch.save(agent.network.state_dict()))
-    result = {"version": 1, "settings": settings, "steps": curve[-1]["steps"], "evaluations": curve}
-    write_atomically(folder / runs.RESULT, json.dumps(result))
+    header = WeightsHeader.model_validate(
+        {"settings": settings, "steps": curve[-1]["steps"], "evaluations": curve}
+    )
+    with folder.locked():
+        storage.save(folder.best, header, agent.network)
+        folder.write_record(header, max(reversed(header.evaluations), key=lambda point: point.wins))
     return agent
 
 
 def run_row(row: Row, work: Path, deals: int = len(dragon_env.TEST_DEALS), out: Path | None = None) -> None:
-    folders = [runs.seed_folder(work / row.game / row.name, seed) for seed in SEEDS]
+    folders = [RunFolder.of_seed(work / row.game / row.name, seed) for seed in SEEDS]
     for seed, folder in zip(SEEDS, folders, strict=True):
-        if not (folder / "test.json").exists():
+        if not folder.test.exists():
             agent = _train(row, seed, folder)
             agent.batch_size = 5000  # the last games of each batch cost a call of the network for each move
-            dragon_env.evaluate(agent, row.game, deals, workers=1, progress=False).save(folder / "test.json")
-    results = [dragon_env.load_result(folder / "test.json") for folder in folders]
-    store_baseline(row.name, results, folders, out or row.file)
+            dragon_env.evaluate(agent, row.game, deals, workers=1, progress=False).save(folder.test)
+    results = [dragon_env.load_result(folder.test) for folder in folders]
+    store_baseline(row.name, results, [folder.path for folder in folders], out or row.file)
     rates = [result.win_rate for result in results]
     each = ", ".join(f"{rate:.1%}" for rate in rates)
     print(f"{row.label}: {statistics.mean(rates):.1%} of {deals:,} test deals ({each})", flush=True)
@@ -132,7 +132,7 @@ def run_row(row: Row, work: Path, deals: int = len(dragon_env.TEST_DEALS), out: 
 
 def ship_weights(row: Row, work: Path) -> None:
     """Put a run's best weights into the package, with their settings, and note their wins for the tests."""
-    folder, path = work / row.game / row.name, shipped.FOLDER / f"{row.game}.safetensors"
+    folder, path = RunFolder(work / row.game / row.name), shipped.FOLDER / f"{row.game}.safetensors"
     result = dragon_env.evaluate(
         _train(row, 0, folder), row.game, dragon_env.VALIDATION_DEALS[:60], workers=1
     )
@@ -143,7 +143,7 @@ def ship_weights(row: Row, work: Path) -> None:
     write_atomically(
         path.with_suffix(".json"), json.dumps({"game": row.game} | row.settings, indent=2) + "\n"
     )
-    shutil.copyfile(folder / runs.BEST, path)
+    shutil.copyfile(folder.best, path)
 
 
 def main() -> None:

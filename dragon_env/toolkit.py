@@ -7,11 +7,15 @@ from dragon_env.jobs.workers import Workers
 from dragon_env.observe.card_columns import CARD_COLUMNS
 from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.registry import open_game
+from dragon_env.runs.folder import RunFolder, weights_at
+from dragon_env.runs.weights import WeightsHeader, read_weights, weights_digest, write_weights
 from dragon_env.statistics import rate_in_words, wilson_interval
 
 __all__ = [
     "CARD_COLUMNS",
+    "RunFolder",
     "ShortcutAgent",
+    "WeightsHeader",
     "Workers",
     "find_own",
     "find_rules",
@@ -19,6 +23,10 @@ __all__ = [
     "open_game",
     "rate_in_words",
     "read_text",
+    "read_weights",
+    "weights_at",
+    "weights_digest",
     "wilson_interval",
     "write_atomically",
+    "write_weights",
 ]

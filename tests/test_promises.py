@@ -27,7 +27,10 @@ def signature(function):
 def public_names(name):
     module = importlib.import_module(name)
     values = {key: getattr(module, key) for key in module.__all__}
-    return {key: signature(value) if callable(value) else "" for key, value in values.items()}
+    return {
+        key: signature(value) if callable(value) and not hasattr(value, "model_fields") else ""
+        for key, value in values.items()
+    }
 
 
 def flags(command, capsys):

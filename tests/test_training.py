@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import dragon_agents
-from dragon_agents import CardPolicy, Settings, runs, storage
+from dragon_agents import CardPolicy, Settings, storage
 from dragon_agents.cli import main
 from dragon_agents.ppo import make_model
 from dragon_env import VALIDATION_DEALS, States, evaluate
@@ -83,7 +83,7 @@ def test_a_callback_logs_and_stops_a_run_on_fixed_deals(tmp_path):
     assert watcher.firsts == {
         row.tobytes() for row in States.deal("dragon", range(2**32, 2**32 + 3)).observe("cards")["cards"]
     }
-    assert "1280,1280,mine/calls,80.0" in (tmp_path / runs.SCALARS).read_text()
+    assert "1280,1280,mine/calls,80.0" in (tmp_path / "scalars.csv").read_text()
 
 
 @pytest.mark.parametrize("flags", ["--no-memory --no-derived --batch-size 8", "--policy mlp --width 5"])
@@ -91,11 +91,11 @@ def test_a_run_leaves_its_files_and_prints_its_result(tiny, tmp_path, capsys, fl
     assert main([*tiny, "--game", "klondike3", *flags.split()]) == 0
     folder = tmp_path / "runs" / "klondike3-seed0"
     assert "95% interval" in capsys.readouterr().out
-    assert (folder / runs.CURVE).read_bytes().startswith(b"\x89PNG")
-    assert json.loads((folder / runs.RESULT).read_text())["steps"] == 512
-    events = EventAccumulator(str(folder / runs.TENSORBOARD)).Reload()
+    assert (folder / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
+    assert json.loads((folder / "result.json").read_text())["steps"] == 512
+    events = EventAccumulator(str(folder / "tensorboard")).Reload()
     assert [event.step for event in events.Scalars("eval/win_rate")] == [0, 256, 512]
-    rows = csv.DictReader((folder / runs.SCALARS).read_text().splitlines())
+    rows = csv.DictReader((folder / "scalars.csv").read_text().splitlines())
     assert [row["steps"] for row in rows if row["name"] == "eval/win_rate"] == ["0", "256", "512"]
     policy = dragon_agents.load(folder).policy
     assert policy.game == "klondike3"
@@ -109,7 +109,7 @@ def test_a_run_leaves_its_files_and_prints_its_result(tiny, tmp_path, capsys, fl
 def test_a_second_run_never_overwrites_a_first(tiny, tmp_path, capsys):
     assert main(tiny) == main(tiny) == 0
     first, second = (
-        tmp_path / "runs" / name / runs.CHECKPOINT for name in ("dragon-seed0", "dragon-seed0-2")
+        tmp_path / "runs" / name / "checkpoint.safetensors" for name in ("dragon-seed0", "dragon-seed0-2")
     )
     before = first.read_bytes()
     assert second.read_bytes() == before  # and the same seed gives the same run
@@ -121,7 +121,7 @@ def test_a_second_run_never_overwrites_a_first(tiny, tmp_path, capsys):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_a_stopped_run_resumes_from_its_checkpoint(tiny, tmp_path, capsys, stop):
-    checkpoint = tmp_path / "runs" / "dragon-seed0" / runs.CHECKPOINT
+    checkpoint = tmp_path / "runs" / "dragon-seed0" / "checkpoint.safetensors"
     command = [sys.executable, ROOT / "train.py", *tiny, "--steps", "100000000"]
 
     def allow_interrupts():  # a test run started in the background inherits them as ignored
@@ -129,7 +129,7 @@ def test_a_stopped_run_resumes_from_its_checkpoint(tiny, tmp_path, capsys, stop)
 
     with subprocess.Popen(command, stderr=subprocess.DEVNULL, preexec_fn=allow_interrupts) as process:
         try:
-            while not (checkpoint.exists() and storage.load(checkpoint).steps):
+            while not (checkpoint.exists() and storage.load(checkpoint).header.steps):
                 assert process.poll() is None
                 time.sleep(0.1)
             assert main(["--resume"]) == 2
@@ -139,24 +139,27 @@ def test_a_stopped_run_resumes_from_its_checkpoint(tiny, tmp_path, capsys, stop)
         finally:
             process.kill()
     stopped = storage.load(checkpoint)
-    assert main(["--resume", "--steps", str(stopped.steps + 256)]) == 0
+    assert main(["--resume", "--steps", str(stopped.header.steps + 256)]) == 0
     resumed = storage.load(checkpoint)
-    assert (resumed.steps, resumed.evaluations[:-1]) == (stopped.steps + 256, stopped.evaluations)
+    assert (resumed.header.steps, resumed.header.evaluations[:-1]) == (
+        stopped.header.steps + 256,
+        stopped.header.evaluations,
+    )
     updates = 256 // TINY["batch_size"] * Settings.epochs
     assert resumed.tensors["optimizer.0.step"] == stopped.tensors["optimizer.0.step"] + updates
-    rows = csv.DictReader(checkpoint.with_name(runs.SCALARS).read_text().splitlines())
+    rows = csv.DictReader(checkpoint.with_name("scalars.csv").read_text().splitlines())
     steps = [int(row["steps"]) for row in rows]
     assert steps == sorted(steps)
-    assert (steps[0], steps[-1]) == (0, resumed.steps)
+    assert (steps[0], steps[-1]) == (0, resumed.header.steps)
 
 
 def test_resuming_a_finished_run_changes_nothing_and_cannot_change_its_game(tiny, tmp_path, capsys):
     assert main([*tiny, "--out", "run"]) == 0
-    before = (tmp_path / "run" / runs.CHECKPOINT).read_bytes()
+    before = (tmp_path / "run" / "checkpoint.safetensors").read_bytes()
     assert main(["--resume", "--out", "run"]) == 0
     assert main(["--resume", "--out", "run", "--game", "chinese"]) == 2
     assert "has game 'dragon'" in capsys.readouterr().err
-    assert (tmp_path / "run" / runs.CHECKPOINT).read_bytes() == before
+    assert (tmp_path / "run" / "checkpoint.safetensors").read_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -239,10 +242,10 @@ def test_an_overlapped_run_repeats_and_learns_from_every_rollout(tmp_path):
     )
     for folder in folders:
         dragon_agents.train(settings, folder, callbacks=[CheckpointCallback(20, folder)])
-    first, second = (storage.load(folder / runs.CHECKPOINT).tensors for folder in folders)
+    first, second = (storage.load(folder / "checkpoint.safetensors").tensors for folder in folders)
     torch.testing.assert_close(first, second, rtol=0, atol=0)
     assert first["optimizer.0.step"] == 512 // TINY["batch_size"]
-    assert (folders[0] / runs.SCALARS).read_text().count("train/value_loss") >= 3
+    assert (folders[0] / "scalars.csv").read_text().count("train/value_loss") >= 3
     assert type(MaskablePPO.load(folders[0] / "rl_model_320_steps.zip", device="cpu").policy) is CardPolicy
 
 
@@ -266,7 +269,7 @@ def test_a_callback_of_an_overlapped_run_sees_whole_updates_and_changes_nothing(
     dragon_agents.train(settings, tmp_path / "alone")
     assert counter.counts == [0, 2, 4, 6]
     watched, alone = (
-        storage.load(tmp_path / name / runs.CHECKPOINT).tensors for name in ("watched", "alone")
+        storage.load(tmp_path / name / "checkpoint.safetensors").tensors for name in ("watched", "alone")
     )
     torch.testing.assert_close(watched, alone, rtol=0, atol=0)
 
@@ -274,7 +277,7 @@ def test_a_callback_of_an_overlapped_run_sees_whole_updates_and_changes_nothing(
 def test_a_run_starts_from_shipped_weights_and_takes_their_game(tiny, tmp_path):
     assert main([*tiny, "--init", "klondike3", "--learning-rate", "0", "--out", "run"]) == 0
     ours, theirs = (storage.load(storage.locate(source)) for source in (tmp_path / "run", "klondike3"))
-    assert (ours.settings.game, ours.settings.shortcuts, ours.steps) == ("klondike3", True, 512)
+    assert (ours.settings.game, ours.settings.shortcuts, ours.header.steps) == ("klondike3", True, 512)
     torch.testing.assert_close(ours.tensors, theirs.tensors)
 
 
@@ -284,7 +287,7 @@ def test_seeds_run_side_by_side_and_resume(tiny, tmp_path, capsys):
     assert main(flags) == 2
     assert "already holds a run" in capsys.readouterr().err
     assert main([*flags[2:], "4", "--resume"]) == 0
-    paths = (tmp_path / folder / runs.CHECKPOINT for folder in ("runs/seed3", "runs/seed4", "alone"))
+    paths = (tmp_path / folder / "checkpoint.safetensors" for folder in ("runs/seed3", "runs/seed4", "alone"))
     third, fourth, alone = (path.read_bytes() for path in paths)
     assert third != fourth == alone
 
@@ -308,9 +311,13 @@ def test_a_network_of_ones_own_saves_resumes_and_evaluates(tiny, tmp_path, monke
     monkeypatch.syspath_prepend(tmp_path)
     own = ["--policy", "own_network:Net", "--policy-keywords", '{"size": 3}', "--observation", "compact"]
     assert main([*tiny, *own, "--out", "run"]) == 0
-    before = storage.load(tmp_path / "run" / runs.CHECKPOINT).tensors["policy.network.layers.0.weight"]
+    before = storage.load(tmp_path / "run" / "checkpoint.safetensors").tensors[
+        "policy.network.layers.0.weight"
+    ]
     result = dragon_agents.resume("run", steps=1024)
-    after = storage.load(tmp_path / "run" / runs.CHECKPOINT).tensors["policy.network.layers.0.weight"]
+    after = storage.load(tmp_path / "run" / "checkpoint.safetensors").tensors[
+        "policy.network.layers.0.weight"
+    ]
     assert after.shape == (3, 124)
     assert not torch.equal(before, after)
     played = evaluate(tmp_path / "run", "dragon", VALIDATION_DEALS[:20], workers=1)
@@ -324,7 +331,7 @@ def test_a_policy_class_that_cannot_be_imported_trains_on_workers(tmp_path):
 
     settings = Settings(**TINY, policy=Narrow, observation="cards")
     folders = dragon_agents.train_seeds(settings, [0, 1], tmp_path, workers=2)
-    assert [storage.load(folder / runs.CHECKPOINT).settings.seed for folder in folders] == [0, 1]
+    assert [storage.load(folder / "checkpoint.safetensors").settings.seed for folder in folders] == [0, 1]
     assert type(dragon_agents.load(folders[1]).policy) is Narrow
 
 

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 
 import dragon_agents
-from dragon_agents import Settings, runs, storage
+from dragon_agents import Settings, storage
 from dragon_agents.ppo import make_model
 from dragon_env import GAMES, VALIDATION_DEALS, evaluate
 from helpers import DATA, YUKON, needs, registered
@@ -28,7 +28,7 @@ def rewrite(path, change):
 
 @pytest.fixture
 def checkpoint(tmp_path):
-    return Path(shutil.copytree(DATA / "formats" / "run-1", tmp_path / "run")) / runs.CHECKPOINT
+    return Path(shutil.copytree(DATA / "formats" / "run-1", tmp_path / "run")) / "checkpoint.safetensors"
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_a_version_1_run_with_shortcuts_resumes_and_claims_no_count_of_environme
 
 def test_a_version_2_run_resumes(tmp_path):
     shutil.copytree(DATA / "formats" / "run-2", tmp_path / "run")
-    earlier = json.loads((tmp_path / "run" / runs.RESULT).read_text())
+    earlier = json.loads((tmp_path / "run" / "result.json").read_text())
     result = dragon_agents.resume(tmp_path / "run", budget=2000)
     assert result["evaluations"][:-1] == earlier["evaluations"]
     assert earlier["environment_steps"] < result["environment_steps"] <= 2000

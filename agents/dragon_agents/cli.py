@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from dragon_agents import runs
 from dragon_agents.settings import DEFAULTS, TYPES, Settings, from_text, read_settings_file
-from dragon_env.toolkit import find_rules, needs_extra, rate_in_words
+from dragon_env.toolkit import RunFolder, find_rules, needs_extra, rate_in_words
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -47,19 +46,19 @@ def _given(args: argparse.Namespace) -> dict[str, Any]:
     return given
 
 
-def _report(result: dict[str, Any], folder: Path) -> None:
+def _report(result: dict[str, Any], folder: RunFolder) -> None:
     best, steps = result["best"], f"{result['steps']:,} steps"
     if result["environment_steps"] not in (None, result["steps"]):
         steps += f" ({result['environment_steps']:,} of the environment)"
     print(f"Trained for {steps}. The best weights, from step {best['steps']:,},")
     print(f"win {rate_in_words(best['wins'], best['games'])} of the validation set.")
-    print(f"Weights: {folder / runs.BEST}\nLearning curve: {folder / runs.CURVE}")
-    print(f"Scalars: {folder / runs.SCALARS}")
-    print(f"Logs: tensorboard --logdir {shlex.quote(str(folder / runs.TENSORBOARD))}")
+    print(f"Weights: {folder.best}\nLearning curve: {folder.curve}")
+    print(f"Scalars: {folder.scalars}")
+    print(f"Logs: tensorboard --logdir {shlex.quote(str(folder.tensorboard))}")
 
 
-def _latest(given: dict[str, Any], seed: int | None) -> Path:
-    return runs.latest_folder(find_rules(given["game"]).name if "game" in given else None, seed)
+def _latest(given: dict[str, Any], seed: int | None) -> RunFolder:
+    return RunFolder.latest(find_rules(given["game"]).name if "game" in given else None, seed)
 
 
 def _run_seeds(args: argparse.Namespace, given: dict[str, Any]) -> None:
@@ -67,21 +66,21 @@ def _run_seeds(args: argparse.Namespace, given: dict[str, Any]) -> None:
 
     where = seeds.seed_workers([from_text("seed", str(seed)) for seed in args.seeds], args.workers, args.ray)
     if args.out:
-        folders = {seed: runs.seed_folder(args.out, seed) for seed in args.seeds}
-        started = [folder for folder in folders.values() if (folder / runs.CHECKPOINT).exists()]
+        folders = {seed: RunFolder.of_seed(args.out, seed) for seed in args.seeds}
+        started = [folder for folder in folders.values() if folder.checkpoint.exists()]
         if args.resume and not started:
             raise ValueError(f"{args.out} holds no run of these seeds to resume")
         if args.resume:  # a seed that had not begun takes the settings of one that had
             given = training.stored_settings(started[0]) | given
         for folder in [] if args.resume else folders.values():
-            runs.check_unused(folder)
+            folder.check_unused()
     elif args.resume:
         folders = {seed: _latest(given, seed) for seed in args.seeds}
     if not args.resume:
         settings = Settings.parse(given)
         training.new_learner(settings, args.device)
         if not args.out:
-            folders = {seed: runs.new_folder(settings.game, seed) for seed in args.seeds}
+            folders = {seed: RunFolder.new(settings.game, seed) for seed in args.seeds}
     results = seeds.run_side_by_side(seeds.SeedJob(given, args.device), folders, where)
     for (seed, folder), result in zip(folders.items(), results, strict=True):
         print(f"Seed {seed}:")
@@ -99,13 +98,13 @@ def _run(args: argparse.Namespace) -> None:
     if args.seeds is not None:
         _run_seeds(args, given)
     elif args.resume:
-        args.out = args.out or _latest(given, given.get("seed"))
-        _report(training.resume(args.out, args.device, **given), args.out)
+        args.out = args.out or _latest(given, given.get("seed")).path
+        _report(training.resume(args.out, args.device, **given), RunFolder(args.out))
     else:
         settings = Settings.parse(given)
         learner = training.new_learner(settings, args.device)
-        args.out = args.out or runs.new_folder(settings.game, settings.seed)
-        _report(training.start(settings, args.out, learner), args.out)
+        args.out = args.out or RunFolder.new(settings.game, settings.seed).path
+        _report(training.start(settings, RunFolder(args.out), learner), RunFolder(args.out))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,5 @@
 """What a learner must do, and the run that it reports to: evaluations, checkpoints, logs and the result."""
 
-import json
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -11,13 +10,11 @@ import torch
 from tqdm import tqdm
 
 import dragon_env
-from dragon_agents import classes, runs, storage
+from dragon_agents import classes, storage
 from dragon_agents.curve import learning_curve
 from dragon_agents.scalars import Scalars
 from dragon_agents.settings import LEARNERS, Settings
-from dragon_env.toolkit import rate_in_words, wilson_interval, write_atomically
-
-RESULT_VERSION = 1
+from dragon_env.toolkit import RunFolder, WeightsHeader, rate_in_words, weights_digest, write_atomically
 
 
 class Learner(Protocol):
@@ -48,11 +45,17 @@ class Run:
     """Plays the same validation deals each time, keeps the weights that win most, and writes checkpoints."""
 
     def __init__(
-        self, settings: Settings, folder: Path, learner: Learner, progress: storage.Progress, label: str = ""
+        self,
+        settings: Settings,
+        folder: RunFolder,
+        learner: Learner,
+        progress: WeightsHeader,
+        label: str = "",
     ) -> None:
         """A run with a `label` is one of several, and shows no bar."""
         self.settings, self.folder, self.learner, self.label = settings, folder, learner, label
-        self.steps, self.environment_steps, self.evaluations = progress
+        self.steps, self.environment_steps = progress.steps, progress.environment_steps
+        self.evaluations = [point.model_dump(exclude_unset=True) for point in progress.evaluations]
         self._clock = "steps" if settings.budget is None else "environment_steps"
         self._length = settings.budget or settings.steps
         self._budget_spent = False
@@ -89,10 +92,15 @@ class Run:
     def log(self, scalars: Mapping[str, float]) -> None:
         self._scalars.write(self.steps, self.environment_steps, scalars)
 
-    def save(self, name: str) -> None:
-        progress = storage.Progress(self.steps, self.environment_steps, self.evaluations)
-        optimizer = self.learner.optimizer if name == runs.CHECKPOINT else None
-        storage.save(self.folder / name, self.settings, progress, self.learner.network, optimizer)
+    def _header(self) -> WeightsHeader:
+        counts = {"steps": self.steps, "environment_steps": self.environment_steps}
+        return WeightsHeader.model_validate(
+            {"settings": asdict(self.settings), **counts, "evaluations": self.evaluations}
+        )
+
+    def save(self, path: Path) -> None:
+        optimizer = self.learner.optimizer if path == self.folder.checkpoint else None
+        storage.save(path, self._header(), self.learner.network, optimizer)
 
     def _evaluate(self) -> None:
         game, deals = self.settings.game, dragon_env.VALIDATION_DEALS[: self.settings.eval_deals]
@@ -103,8 +111,8 @@ class Run:
         low, high = result.ci95
         self.log({"eval/win_rate": result.win_rate, "eval/win_rate_low": low, "eval/win_rate_high": high})
         if is_best:  # first, as a checkpoint must never name a best that was not stored
-            self.save(runs.BEST)
-        self.save(runs.CHECKPOINT)
+            self.save(self.folder.best)
+        self.save(self.folder.checkpoint)
         wins = rate_in_words(result.wins, result.games)
         tqdm.write(f"{self.label}step {self._done:>11,}: wins {wins}", file=sys.stderr)
 
@@ -127,22 +135,11 @@ class Run:
         return self._write_result()
 
     def _write_result(self) -> dict[str, Any]:
-        history = storage.load(self.folder / runs.BEST).evaluations
+        history = storage.load(self.folder.best).header.evaluations
         if not history:
-            raise ValueError(f"{self.folder / runs.BEST} is damaged: it holds no evaluation")
-        wins, games = history[-1]["wins"], history[-1]["games"]
-        result = {
-            "version": RESULT_VERSION,
-            "settings": asdict(self.settings),
-            "steps": self.steps,
-            "environment_steps": self.environment_steps,
-            "budget_spent": self._budget_spent,
-            "best": history[-1] | {"win_rate": wins / games, "ci95": wilson_interval(wins, games)},
-            "evaluations": self.evaluations,
-        }
-        write_atomically(self.folder / runs.CURVE, learning_curve(self.settings, self.evaluations))
-        write_atomically(self.folder / runs.RESULT, json.dumps(result, indent=2) + "\n")
-        return result
+            raise ValueError(f"{self.folder.best} is damaged: it holds no evaluation")
+        write_atomically(self.folder.curve, learning_curve(self.settings, self.evaluations))
+        return self.folder.write_record(self._header(), history[-1], self._budget_spent)
 
 
 def load(source: str | Path) -> Any:
@@ -150,5 +147,7 @@ def load(source: str | Path) -> Any:
 
     If the run had a policy of a user's own, this imports the module that the file names, which runs it.
     """
-    stored = storage.load(storage.locate(source))
-    return learner_class(stored.settings).load(stored)
+    stored = storage.load(path := storage.locate(source))
+    agent = learner_class(stored.settings).load(stored)
+    agent.weights_digest = weights_digest(path)
+    return agent

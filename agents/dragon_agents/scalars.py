@@ -2,12 +2,10 @@
 
 import csv
 from collections.abc import Mapping
-from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from dragon_agents import runs
-from dragon_env.toolkit import write_atomically
+from dragon_env.toolkit import RunFolder, write_atomically
 
 _HEADER = "steps,environment_steps,name,value\n"
 
@@ -15,14 +13,14 @@ _HEADER = "steps,environment_steps,name,value\n"
 class Scalars:
     """Keeps what was logged before `first_step`, and drops what a stopped run logged after its checkpoint."""
 
-    def __init__(self, folder: Path, first_step: int) -> None:
-        path = folder / runs.SCALARS
+    def __init__(self, folder: RunFolder, first_step: int) -> None:
+        path = folder.scalars
         lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True) if path.exists() else []
         kept = [line for line in lines if line.endswith("\n") and _steps_of(line) in range(first_step)]
         write_atomically(path, _HEADER + "".join(kept))
         self._file = path.open("a", encoding="utf-8", newline="")
         self._rows = csv.writer(self._file, lineterminator="\n")
-        self._board = SummaryWriter(str(folder / runs.TENSORBOARD), purge_step=first_step)
+        self._board = SummaryWriter(str(folder.tensorboard), purge_step=first_step)
 
     def write(self, steps: int, environment_steps: int | None, values: Mapping[str, float]) -> None:
         for name, value in values.items():

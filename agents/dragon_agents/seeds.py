@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from dragon_agents import classes, runs
+from dragon_agents import classes
 from dragon_agents.settings import POLICIES, Settings
 from dragon_agents.training import go_on, new_learner, start
-from dragon_env.toolkit import Workers
+from dragon_env.toolkit import RunFolder, Workers
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,15 @@ class SeedJob:
     own_policy: type | None = None
 
     def __call__(self, shard: tuple[int, Path]) -> dict[str, Any]:
-        seed, folder = shard
-        if not folder.is_dir():
+        seed, folder = shard[0], RunFolder(shard[1])
+        if not folder.path.is_dir():
             raise ValueError(
                 f"a worker cannot see {folder}: on a cluster, name a folder that all nodes share"
             )
         if self.own_policy is not None:
             classes.remember(self.given["policy"], self.own_policy)
         given, label = self.given | {"seed": seed}, f"seed {seed}, "
-        if (folder / runs.CHECKPOINT).exists():
+        if folder.checkpoint.exists():
             return go_on(folder, self.device, self.callbacks, given, label)
         settings = Settings.parse(given)
         return start(settings, folder, new_learner(settings, self.device, self.callbacks), label)
@@ -42,10 +42,10 @@ def seed_workers(seeds: Sequence[int], workers: int | None, ray: str | None) -> 
     return Workers(os.cpu_count() if workers is None and ray is None else workers, ray)
 
 
-def run_side_by_side(job: SeedJob, folders: dict[int, Path], where: Workers) -> list[dict[str, Any]]:
+def run_side_by_side(job: SeedJob, folders: dict[int, RunFolder], where: Workers) -> list[dict[str, Any]]:
     for folder in folders.values():
-        folder.mkdir(parents=True, exist_ok=True)
-    return list(where.map(job, [(seed, folder.resolve()) for seed, folder in folders.items()]))
+        folder.path.mkdir(parents=True, exist_ok=True)
+    return list(where.map(job, [(seed, folder.path.resolve()) for seed, folder in folders.items()]))
 
 
 def train_seeds(
@@ -64,6 +64,6 @@ def train_seeds(
     seeds = [replace(settings, seed=seed).seed for seed in seeds]
     where = seed_workers(seeds, workers, ray)
     own_policy = None if settings.policy in POLICIES else classes.find(settings.policy)
-    folders = {seed: runs.seed_folder(Path(folder), seed) for seed in seeds}
+    folders = {seed: RunFolder.of_seed(folder, seed) for seed in seeds}
     run_side_by_side(SeedJob(asdict(settings), device, callbacks, own_policy), folders, where)
-    return list(folders.values())
+    return [run.path for run in folders.values()]

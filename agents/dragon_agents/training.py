@@ -10,10 +10,10 @@ from typing import Any
 import torch
 
 import dragon_env
-from dragon_agents import runs, storage
+from dragon_agents import storage
 from dragon_agents.learners import Learner, Run, learner_class
 from dragon_agents.settings import DEFAULTS, LEARNERS, Settings
-from dragon_env.toolkit import find_rules
+from dragon_env.toolkit import RunFolder, WeightsHeader, find_rules
 
 _INHERITED = (
     *("game", "rules", "learner", "policy", "policy_keywords", "observation"),
@@ -46,8 +46,8 @@ def inherited_settings(given: dict[str, Any]) -> dict[str, Any]:
     return {name: getattr(stored, name) for name in _INHERITED if name != "rules" or "game" not in given}
 
 
-def stored_settings(folder: Path) -> dict[str, Any]:
-    return asdict(storage.load(folder / runs.CHECKPOINT).settings)
+def stored_settings(folder: RunFolder) -> dict[str, Any]:
+    return asdict(storage.load(folder.checkpoint).settings)
 
 
 def _learner(settings: Settings, device: str, steps_done: int, callbacks: Sequence[Any]) -> Learner:
@@ -66,11 +66,17 @@ def new_learner(settings: Settings, device: str, callbacks: Sequence[Any] = ()) 
     return learner
 
 
-def start(settings: Settings, folder: Path, learner: Learner, label: str = "") -> dict[str, Any]:
-    with runs.locked(folder):
-        runs.check_unused(folder)
-        run = Run(settings, folder, learner, storage.Progress(0, 0, []), label)
-        run.save(runs.CHECKPOINT)
+def start(settings: Settings, folder: RunFolder, learner: Learner, label: str = "") -> dict[str, Any]:
+    with folder.locked():
+        folder.check_unused()
+        run = Run(
+            settings,
+            folder,
+            learner,
+            WeightsHeader(settings={}, steps=0, environment_steps=0, evaluations=[]),
+            label,
+        )
+        run.save(folder.checkpoint)
         return run.finish()
 
 
@@ -78,47 +84,42 @@ def train(
     settings: Settings, folder: str | Path, device: str = "auto", *, callbacks: Sequence[Any] = ()
 ) -> dict[str, Any]:
     """Start a run in a folder that holds none, and return its result. Callbacks are Stable-Baselines3's."""
-    return start(settings, Path(folder), new_learner(settings, device, callbacks))
+    return start(settings, RunFolder(folder), new_learner(settings, device, callbacks))
 
 
-def _finished_result(folder: Path, settings: Settings, steps: int) -> dict[str, Any] | None:
+def _finished_result(folder: RunFolder, settings: Settings, steps: int) -> dict[str, Any] | None:
     """A run with a budget ends short of it, so only its result says that it has ended."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        result = json.loads((folder / runs.RESULT).read_bytes())
+        result = json.loads(folder.record.read_bytes())
         if result["budget_spent"] and (result["settings"], result["steps"]) == (asdict(settings), steps):
             return result
     return None
 
 
 def go_on(
-    folder: Path, device: str, callbacks: Sequence[Any], given: dict[str, Any], label: str = ""
+    folder: RunFolder, device: str, callbacks: Sequence[Any], given: dict[str, Any], label: str = ""
 ) -> dict[str, Any]:
-    if not (folder / runs.CHECKPOINT).is_file():
+    if not folder.checkpoint.is_file():
         raise ValueError(f"{folder} holds no run to resume")
-    with runs.locked(folder):
-        stored = storage.load(folder / runs.CHECKPOINT)
+    with folder.locked():
+        stored = storage.load(folder.checkpoint)
         settings = Settings.parse(asdict(stored.settings) | given)
         length = "steps" if stored.settings.budget is None or settings.budget is None else "budget"
         for name, value in asdict(stored.settings).items():
             if name != length and getattr(settings, name) != value:
                 raise ValueError(f"the run in {folder} has {name} {value!r}, and resuming cannot change that")
-        if settings.budget is not None and any(
-            count is None
-            for count in (stored.environment_steps, *(p.get("environment_steps") for p in stored.evaluations))
-        ):
-            raise ValueError(
-                f"{folder / runs.CHECKPOINT} is damaged: it has a budget, but no environment_steps"
-            )
-        if (result := _finished_result(folder, settings, stored.steps)) is not None:
+        counted = stored.header, *stored.header.evaluations
+        if settings.budget is not None and any(point.environment_steps is None for point in counted):
+            raise ValueError(f"{folder.checkpoint} is damaged: it has a budget, but no environment_steps")
+        if (result := _finished_result(folder, settings, stored.header.steps)) is not None:
             return result
-        learner = _learner(settings, device, stored.steps, callbacks)
+        learner = _learner(settings, device, stored.header.steps, callbacks)
         stored.restore(learner.network, learner.optimizer)
-        progress = storage.Progress(stored.steps, stored.environment_steps, stored.evaluations)
-        return Run(settings, folder, learner, progress, label).finish()
+        return Run(settings, folder, learner, stored.header, label).finish()
 
 
 def resume(
     folder: str | Path, device: str = "auto", *, callbacks: Sequence[Any] = (), **given: Any
 ) -> dict[str, Any]:
     """Go on from a run's checkpoint. Of the settings `given`, only its `steps` or `budget` may differ."""
-    return go_on(Path(folder), device, callbacks, given)
+    return go_on(RunFolder(folder), device, callbacks, given)

@@ -11,15 +11,15 @@ from typing import Any
 from dragon_env.cli import options
 from dragon_env.evaluation.published import baseline, baseline_names
 from dragon_env.formats.baselines import load_scored
-from dragon_env.formats.runs import TEST_FILE, how_to_test
 from dragon_env.reporting.comparison import Comparison, Scored, compare
+from dragon_env.runs.folder import RunFolder
 from dragon_env.statistics import Difference, rate_in_words
 
 
 def _stored(path: Path) -> list[Scored]:
-    if path.is_dir() and not (path / TEST_FILE).exists():
-        raise ValueError(f"{path} has no result on the test deals: {how_to_test(path)}")
-    return list(load_scored(path / TEST_FILE if path.is_dir() else path))
+    if path.is_dir() and not RunFolder(path).test.exists():
+        raise ValueError(f"{path} has no result on the test deals: {RunFolder(path).how_to_test()}")
+    return list(load_scored(RunFolder(path).test if path.is_dir() else path))
 
 
 def _published(name: str, game: str) -> list[Scored]:

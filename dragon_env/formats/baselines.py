@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, model_validator
 from dragon_env.files import read_text, write_atomically
 from dragon_env.formats.records import Version, parse
 from dragon_env.formats.results import MAX_FILE_BYTES, Result, Summary
-from dragon_env.formats.runs import Training
+from dragon_env.runs.folder import Training
 
 FORMAT = "dragon-baseline"
 

@@ -2,20 +2,19 @@
 
 import functools
 import hashlib
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL, LAST_DEAL
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.judge import self_play
 from dragon_env.judge.network import SHAPES, pack
+from dragon_env.runs.folder import weights_at
+from dragon_env.runs.weights import NETWORK, read_weights
 from dragon_env.search.depth_first import new_stack
 from dragon_env.search.endgame import settle_each
 from dragon_env.search.stretch import FOUND, LONGEST_LINE, MOST_NODES, new_room, search_each
@@ -138,14 +137,13 @@ class Judge:
 
 
 def _read(rules: Rules, path: Path) -> Judge:
-    path = path / "best.safetensors" if path.is_dir() else path
+    path = weights_at(path)
     try:
-        with safetensors.safe_open(path, framework="numpy") as file:
-            header = json.loads((file.metadata() or {})["dragon"])
-            weights = {name: file.get_tensor(f"policy.{name}") for name in SHAPES}
-        game, own_rules = header["settings"]["game"], header["settings"].get("rules")
+        header, tensors = read_weights(path)
+        weights = {name: tensors[NETWORK + name] for name in SHAPES}
+        game, own_rules = header.settings["game"], header.settings.get("rules")
         trained_on = Rules.from_dict(own_rules) if own_rules else find_rules(game)
-    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+    except (OSError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"{path} holds no judge, as `dragon-train --learner judge` writes one: {error}"
         ) from None

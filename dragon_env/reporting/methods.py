@@ -9,8 +9,8 @@ from typing import Any
 
 from dragon_env.formats.baselines import Baseline, load_scored
 from dragon_env.formats.results import Result
-from dragon_env.formats.runs import TEST_FILE, TRAINING_FILE, Training, how_to_test, load_training
 from dragon_env.reporting.comparison import Scored, check_seeds
+from dragon_env.runs.folder import RunFolder, Training, load_training
 
 _SEED = re.compile(r"[-_/\\]?seed[-_]?\d+")
 
@@ -43,13 +43,12 @@ def _read(source: Any) -> list[Method]:
         raise ValueError(f"{source!r:.60} is neither a result, nor the path of a result or a run")
     path = Path(source)
     if not path.is_dir():
-        beside_its_run = path.name == TEST_FILE and path.with_name(TRAINING_FILE).exists()
-        if beside_its_run:
+        if path == (run := RunFolder(path.parent)).test and run.record.exists():
             return _read(path.parent)
         return [seed for scored in load_scored(path) for seed in _read(scored)]
     training = load_training(path)
-    if (path / TEST_FILE).exists():
-        return [Method(str(path), training.game, list(load_scored(path / TEST_FILE)), [training])]
+    if (test := RunFolder(path).test).exists():
+        return [Method(str(path), training.game, list(load_scored(test)), [training])]
     return [Method(str(path), training.game, [], [training], [path])]
 
 
@@ -77,7 +76,9 @@ def _check_whole(method: Method) -> None:
         check_seeds(method.results)
     if 0 < len(method.results) < len(method.trainings):
         run = method.untested[0]
-        raise ValueError(f"{run} has no result, and a row must leave no seed out: {how_to_test(run)}")
+        raise ValueError(
+            f"{run} has no result, and a row must leave no seed out: {RunFolder(run).how_to_test()}"
+        )
     seeds = [training.seed for training in method.trainings]
     if len(set(seeds)) < len(seeds):
         raise ValueError(f"two runs of {method.name} have the same seed")

@@ -10,9 +10,9 @@ from dragon_env.evaluation.published import FOLDER
 from dragon_env.formats.baselines import Baseline, save_baseline
 from dragon_env.formats.records import parse
 from dragon_env.formats.results import Result, load_result
-from dragon_env.formats.runs import Training, load_training
 from dragon_env.reporting.comparison import check_seeds
 from dragon_env.reporting.methods import gather
+from dragon_env.runs.folder import Training, load_training
 
 
 def _training(run: str | Path | Mapping[str, Any], result: Result) -> Training:

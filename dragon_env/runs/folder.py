@@ -1,0 +1,152 @@
+"""The folder of a training run, whichever learner wrote it: its files, and the record of its training."""
+
+import contextlib
+import itertools
+import json
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from dragon_env.files import read_json, write_atomically
+from dragon_env.runs.weights import Point, WeightsHeader, first_damage, weights_digest
+from dragon_env.statistics import wilson_interval
+
+_RUNS = Path("runs")
+_RECORD_VERSION = 1
+_MAX_RECORD_BYTES = 16 << 20
+
+
+class Training(BaseModel):
+    """A run's settings, how long it trained, and its validation curve."""
+
+    settings: dict[str, Any]
+    steps: int
+    evaluations: list[Point] = Field(min_length=1)
+
+    @field_validator("settings")
+    @classmethod
+    def _check_settings(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        if not (isinstance(settings.get("game"), str) and isinstance(settings.get("seed"), int)):
+            raise ValueError('they must name the "game" and the "seed"')
+        return settings
+
+    @property
+    def game(self) -> str:
+        return self.settings["game"]
+
+    @property
+    def seed(self) -> int:
+        return self.settings["seed"]
+
+    @property
+    def other_unit(self) -> str | None:
+        """What its curve counts, if it kept no count of environment steps."""
+        if self.evaluations[-1].environment_steps is not None:
+            return None
+        if self.settings.get("learner") == "judge":
+            return "turns"
+        return "choices" if self.settings.get("shortcuts") else None
+
+    @property
+    def curve(self) -> tuple[list[int], list[float]]:
+        """The environment steps, and the share of validation deals won, at each evaluation."""
+        steps = [point.environment_steps or point.steps for point in self.evaluations]
+        return steps, [point.wins / point.games for point in self.evaluations]
+
+
+class RunFolder:
+    """The paths of a run's files, which need not exist. docs/training.md describes each."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = path = Path(path)
+        self.best, self.checkpoint = path / "best.safetensors", path / "checkpoint.safetensors"
+        self.record, self.test = path / "result.json", path / "test.json"
+        self.curve, self.scalars = path / "learning_curve.png", path / "scalars.csv"
+        self.tensorboard = path / "tensorboard"
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @classmethod
+    def new(cls, game: str, seed: int) -> "RunFolder":
+        """Make a folder under `runs` that no run has used."""
+        for count in itertools.count(1):
+            path = _RUNS / (f"{game}-seed{seed}" + (f"-{count}" if count > 1 else ""))
+            with contextlib.suppress(FileExistsError):
+                path.mkdir(parents=True)
+                return cls(path)
+            if not _RUNS.is_dir():
+                break
+        raise ValueError(f"{_RUNS} is not a folder: name another with --out")
+
+    @classmethod
+    def of_seed(cls, parent: str | Path, seed: int) -> "RunFolder":
+        return cls(Path(parent) / f"seed{seed}")
+
+    @classmethod
+    def latest(cls, game: str | None, seed: int | None) -> "RunFolder":
+        """The run under `runs` that saved last, among those of this game and seed where given."""
+        name = f"{game or '*'}-seed{'*' if seed is None else seed}"
+        found = [cls(path) for path in (*_RUNS.glob(name), *_RUNS.glob(f"{name}-*"))]
+        if not (begun := [run for run in found if run.checkpoint.exists()]):
+            raise ValueError(f"there is no such run to resume in {_RUNS}: name its folder with --out")
+        return max(begun, key=lambda run: run.checkpoint.stat().st_mtime)
+
+    def check_unused(self) -> None:
+        if any(path.exists() for path in (self.checkpoint, self.best, self.record, self.curve)):
+            raise ValueError(
+                f"{self} already holds a run: go on with --resume, or name another folder with --out"
+            )
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other trainers out."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise ValueError(f"another process is training in {self}") from None
+        with lock:
+            yield
+
+    @property
+    def weights(self) -> Path:
+        """The weights that stand for the run: the best, or the latest while it has no best."""
+        return self.best if self.best.exists() else self.checkpoint
+
+    def weights_digest(self) -> str | None:
+        """What tells those weights from all others. None if the folder holds no weights."""
+        return weights_digest(self.weights) if self.weights.is_file() else None
+
+    def write_record(self, latest: WeightsHeader, best: Point, budget_spent: bool = False) -> dict[str, Any]:
+        """Write the record of a run that has ended, and return it."""
+        rate = {"win_rate": best.wins / best.games, "ci95": wilson_interval(best.wins, best.games)}
+        record = {"version": _RECORD_VERSION} | latest.model_dump(exclude={"layout"}, exclude_unset=True)
+        record |= {"budget_spent": budget_spent, "best": best.model_dump(exclude_unset=True) | rate}
+        write_atomically(self.record, json.dumps(record, indent=2) + "\n")
+        return record
+
+    def how_to_test(self) -> str:
+        """The advice for a run that has not played the test deals."""
+        command = ["dragon", "eval", "--game", load_training(self.path).game, "--agent", str(self)]
+        return f"make one with {shlex.join([*command, '--out', str(self.test)])}"
+
+
+def weights_at(source: str | Path) -> Path:
+    """A weights file itself, or the one that stands for a run's folder."""
+    return RunFolder(source).weights if Path(source).is_dir() else Path(source)
+
+
+def load_training(run: Path) -> Training:
+    """From a run's folder, or from the record in it."""
+    path = RunFolder(run).record if run.is_dir() else run
+    if run.is_dir() and not path.exists():
+        raise ValueError(f"{run} is not the folder of a finished run: it has no {path.name}")
+    try:
+        return Training.model_validate(read_json(path, _MAX_RECORD_BYTES))
+    except ValidationError as error:
+        raise ValueError(f"{path} is not what a training run writes: {first_damage(error)}") from None
