@@ -13,6 +13,7 @@ from dragon_env import VALIDATION_DEALS, Game, States, advise, compare, evaluate
 from dragon_env.cli import main
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.judge import SHAPES, Judge, inputs, linked_gradients, linked_sums, weights_file
+from dragon_env.judge import advice as advice_module
 from dragon_env.judge.advice import review
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.race import Effort, race
@@ -140,6 +141,53 @@ def test_following_the_advice_ends_the_game(name):
         assert len(game.moves) < 300
         game.play(advice[0].action)
     assert len(game.moves) > 5
+
+
+def after(name, deal, moves):
+    game = Game(name, deal)
+    for move in moves:
+        game.play(move)
+    return game
+
+
+def test_advice_is_that_of_the_same_table_with_no_history():
+    game = after("klondike3", 20_014, [416] * 8 + [319, 84, 416, 416, 111] + [416] * 20)
+    advice = advise(game)
+    assert advice == advise(Game.from_position("klondike3", **game.position()))
+    assert (advice[0].action, advice[0].win_chance) == (416, pytest.approx(0.151, abs=0.002))
+
+
+def test_advice_that_has_led_round_a_circle_leads_out_of_it(monkeypatch):
+    """Here the draw is always rated best, so only the plan of `best` can ever turn a card."""
+    monkeypatch.setattr(advice_module, "_chances", lambda judge, state, moves, *_: 0.5 + 0.4 * (moves == 416))
+    game = after("klondike3", 20_002, [416] * 8)
+    seen = game.table.seen
+    while game.table.seen == seen:
+        assert len(game.moves) < 100
+        game.play(advise(game)[0].action)
+    assert game.moves[:17] == [416] * 17
+
+
+@pytest.mark.parametrize("name", ["dragon", "klondike1", "klondike3"])
+def test_advice_values_every_shortcut_on_offer(name):
+    states, beyond_single_moves = with_stock_seen(States.deal(name, [20_002])), 0
+    for _ in range(4):
+        advice, game = advise(states.game(0), shortcuts=True), states.game(0)
+        assert sorted(one.action for one in advice) == np.flatnonzero(states.masks(shortcuts=True)).tolist()
+        assert advice[0].win_chance == pytest.approx(advise(game)[0].win_chance, abs=0.06)
+        beyond_single_moves += sum(one.action not in game.legal_moves() for one in advice)
+        states = states.step([advice[0].action], shortcuts=True)
+    assert bool(beyond_single_moves) == (name != "dragon")
+
+
+def test_a_shortcut_gets_the_value_of_its_last_move():
+    game = after("klondike3", 20_014, [416] * 8 + [319, 84, 416, 416, 111])
+    for one in advise(game, shortcuts=True):
+        drawn = game.copy()
+        while one.action not in drawn.legal_moves():
+            drawn.play(416)
+        (single,) = (other for other in advise(drawn) if other.action == one.action)
+        assert one.win_chance == pytest.approx(single.win_chance, abs=0.021)  # the head start
 
 
 def test_with_every_card_known_a_review_names_the_move_that_the_solver_does():

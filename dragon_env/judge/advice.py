@@ -1,17 +1,19 @@
 """Fair advice: what each move is worth, given what the player knows, and which moves of a game cost most."""
 
+import functools
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import STOCK_ACTION
-from dragon_env.engine.game import Game, game_at, position_in
-from dragon_env.engine.shortcuts import next_action
-from dragon_env.jit import kernel
+from dragon_env.engine.game import Game
 from dragon_env.judge.foresight import best_turn, foresight_for, move_values, turn_values
 from dragon_env.judge.judge import STOCK_ORDERS, Judge, seed_of
 from dragon_env.judge.luck import luck_of_turns
+from dragon_env.search.lines import spelled_out
 from dragon_env.search.stretch import MOST_NODES, NOTHING
 from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
 from dragon_env.states import States, positions_in
@@ -57,39 +59,33 @@ class Review:
     text: str
 
 
-@kernel
-def _first_action(positions: np.ndarray, shortcut: int) -> int:
-    return next_action(positions[0], shortcut)
-
-
-def _history(game: Game) -> list[Game]:
-    """The game before its first move, and after each one."""
-    earlier, steps = game.copy(), [game_at(game.rules, position_in(game).copy())]
+def _history(game: Game) -> States:
+    """The game's position before its first move, and after each one."""
+    earlier, steps = game.copy(), [States.of([game])]
     for _ in game.moves:
         earlier.undo()
-        steps.append(game_at(game.rules, position_in(earlier).copy()))
-    return steps[::-1]
+        steps.append(States.of([earlier]))
+    return States.concatenate(steps[::-1])
 
 
-def _before_a_look(judge: Judge, state: States, moves: np.ndarray) -> np.ndarray:
+def _before_a_look(judge: Judge, state: States, moves: np.ndarray, shortcuts: bool) -> np.ndarray:
     """Each move's win chance over a sample of stocks, with a look through the stock to follow."""
     known = state.observe()
     worlds = States.sample(judge.rules, known, STOCK_ORDERS, seed_of(known))
-    chances = np.array(
-        [judge.values(with_stock_seen(worlds.step(np.full(len(worlds), move)))).mean() for move in moves]
-    )
-    if state.masks(shortcuts=True).sum() == 1:  # the look is free, so nothing else can be better
-        chances = np.minimum(chances, chances[moves == STOCK_ACTION])
+    steps = (worlds.step(np.full(len(worlds), move), shortcuts) for move in moves)
+    chances = np.array([judge.values(with_stock_seen(after)).mean() for after in steps])
+    if np.flatnonzero(state.masks(shortcuts=True)).tolist() == [STOCK_ACTION]:
+        chances = np.minimum(chances, chances[moves == STOCK_ACTION])  # nothing beats a look that is free
     return chances
 
 
-def _after_a_look(judge: Judge, state: States, moves: np.ndarray) -> np.ndarray:
+def _after_a_look(judge: Judge, state: States, moves: np.ndarray, shortcuts: bool) -> np.ndarray:
     foresight, before = foresight_for(judge.rules), state[np.zeros(len(moves), np.int64)]
-    after = before.step(moves)
+    after = before.outcomes(moves, shortcuts, most=1).states  # `step` would play on past a shortcut
     if not count_unseen(state)[0]:
         return judge.values(after, MOST_NODES)
     chances, shows = np.zeros(len(moves)), count_unseen(after) < count_unseen(before)
-    chances[shows] = move_values(judge, before[shows], moves[shows], False, foresight)
+    chances[shows] = move_values(judge, before[shows], moves[shows], shortcuts, foresight)
     found = judge.search(after[~shows], _NODES, _TURNS)
     values, exists = np.zeros(found.shape), found["chance"] != NOTHING
     values[exists] = turn_values(judge, found[exists], foresight)
@@ -97,14 +93,55 @@ def _after_a_look(judge: Judge, state: States, moves: np.ndarray) -> np.ndarray:
     return chances
 
 
-def _chances(judge: Judge, game: Game, moves: np.ndarray) -> tuple[np.ndarray, int | None]:
-    """The win chance of each move, and the move that `best` would make."""
-    state = States.sample(judge.rules, game.observation()[None])  # the game's own unseen cards stay out of it
+def _as_known(state: States) -> States:
+    """The same position with made-up unseen cards, so that nothing can read the real ones."""
+    return States.sample(state.rules, state.observe())
+
+
+def _chances(judge: Judge, state: States, moves: np.ndarray, shortcuts: bool = False) -> np.ndarray:
+    value = _after_a_look if stock_is_seen(state)[0] else _before_a_look
+    return value(judge, _as_known(state), moves, shortcuts)
+
+
+def _plan(judge: Judge, state: States, shortcuts: bool = False) -> list[int]:
+    """What `best` would play from here, up to the next card that shows."""
     if not stock_is_seen(state)[0]:
-        return _before_a_look(judge, state, moves), STOCK_ACTION
+        return [STOCK_ACTION]
+    state = _as_known(state)
     turn = best_turn(judge, state, foresight_for(judge.rules))
-    planned = None if turn["chance"] == NOTHING else _first_action(positions_in(state), int(turn["line"][0]))
-    return _after_a_look(judge, state, moves), planned
+    line = turn["line"][: 0 if turn["chance"] == NOTHING else turn["length"]]
+    return line.tolist() if shortcuts else spelled_out(positions_in(state), line)
+
+
+def _ranked(judge: Judge, state: States, shortcuts: bool = False) -> dict[int, float]:
+    """The win chance of each move on offer in one position, best first."""
+    moves = np.flatnonzero(state.masks("useful", shortcuts))
+    if not len(moves):
+        return {}
+    chances, planned = _chances(judge, state, moves, shortcuts), _plan(judge, state, shortcuts)[:1]
+    order = np.argsort(-chances - _HEAD_START * np.isin(moves, planned), kind="stable")
+    return dict(zip(moves[order].tolist(), chances[order].tolist(), strict=True))
+
+
+def _way_out(judge: Judge, game: Game) -> int | None:
+    """The move that leaves a circle into which the advice itself has led, if it has.
+
+    Each position gets a search of its own, so two can each point at the other. From where such a circle
+    closed, the advice keeps to the plan of `best`, which ends in a new card or a win.
+    """
+    history, moves = _history(game), game.moves
+    keys, unseen = history.keys.tolist(), count_unseen(history)
+    first_advice = functools.cache(lambda key: next(iter(_ranked(judge, history[keys.index(key)])), None))
+    plan = functools.cache(lambda key: _plan(judge, history[keys.index(key)]))
+    last_visit: dict[int, int] = {}
+    for now in np.flatnonzero(unseen == unseen[-1]).tolist():
+        circle = range(last_visit.get(keys[now], now), now)
+        last_visit[keys[now]] = now
+        if circle and all(first_advice(keys[at]) == moves[at] for at in circle):
+            planned, played = plan(keys[now]), moves[now:]
+            if len(played) < len(planned) and planned[: len(played)] == played:
+                return planned[len(played)]
+    return None
 
 
 def _check_game(game: Any, caller: str) -> None:
@@ -112,28 +149,26 @@ def _check_game(game: Any, caller: str) -> None:
         raise ValueError(f'{caller} takes a Game, such as Game("dragon", deal=7), not {type(game).__name__}')
 
 
-def advise(game: Game, judge: Any = None) -> list[Advice]:
-    """The useful moves, best first. No unseen card is read. `judge` is as for `win_chance`.
+def advise(game: Game, judge: Any = None, *, shortcuts: bool = False) -> list[Advice]:
+    """The useful moves, or with `shortcuts` the shortcuts on offer, best first. No unseen card is read.
 
-    A move back to an earlier position of the game never comes first while there is another.
+    The way that a game came to its position changes nothing, unless it followed the advice round a circle.
+    `judge` is as for `win_chance`.
     """
     _check_game(game, "advise")
-    judge, moves = Judge.load(game.rules, judge), np.array(game.useful_moves(), np.int64)
-    if not len(moves):
-        return []
-    chances, planned = _chances(judge, game, moves)
-    scores = chances + _HEAD_START * (moves == planned)
-    goes_back = np.isin(States.of([game] * len(moves)).step(moves).keys, States.of(_history(game)).keys)
-    if not goes_back.all():
-        scores = np.minimum(scores, scores[~goes_back].max())
-    order = np.lexsort((goes_back, -scores))
-    ranked = zip(moves[order].tolist(), np.minimum.accumulate(chances[order]).tolist(), strict=True)
-    return [Advice(move, game.describe(move), chance) for move, chance in ranked]
+    check_choice("shortcuts", shortcuts, (False, True))
+    judge = Judge.load(game.rules, judge)
+    chances = _ranked(judge, States.of([game]), shortcuts)
+    way_out = None if shortcuts else _way_out(judge, game)
+    moves = sorted(chances, key=lambda move: move != way_out)
+    falling = accumulate((chances[move] for move in moves), min)
+    return [Advice(move, game.describe(move), chance) for move, chance in zip(moves, falling, strict=True)]
 
 
-def _mistake(judge: Judge, before: Game, number: int, played: int) -> Mistake:
+def _mistake(judge: Judge, state: States, number: int, played: int) -> Mistake:
+    before = state.game(0)
     moves = np.union1d(before.useful_moves(), [played]).astype(np.int64)
-    chances = _chances(judge, before, moves)[0]
+    chances = _chances(judge, state, moves)
     better, cost = int(moves[chances.argmax()]), float(chances.max() - chances[moves == played][0])
     text = (
         f"Move {number} ({before.describe(played)}) cost {100 * cost:.0f} points of win chance. "
@@ -145,8 +180,7 @@ def _mistake(judge: Judge, before: Game, number: int, played: int) -> Mistake:
 def review(game: Game, judge: Any = None) -> Review:
     """Look through the moves of a game so far, each by what the player could know at the time."""
     _check_game(game, "review")
-    judge, moves, steps = Judge.load(game.rules, judge), game.moves, _history(game)
-    states = States.of(steps)
+    judge, moves, states = Judge.load(game.rules, judge), game.moves, _history(game)
     chances = judge.win_chance(states.observe())
     # A quick estimate picks the suspects, and a closer look at each decides.
     seen = with_stock_seen(states)
@@ -155,7 +189,7 @@ def review(game: Game, judge: Any = None) -> Review:
         outcomes.parents, judge.values(outcomes.states) * outcomes.probabilities, len(moves)
     )
     suspects = [at for at in np.argsort(-drops)[:_SUSPECTS].tolist() if drops[at] > _SMALLEST_MISTAKE / 2]
-    mistakes = [_mistake(judge, steps[at], at + 1, moves[at]) for at in suspects]
+    mistakes = [_mistake(judge, states[at], at + 1, moves[at]) for at in suspects]
     mistakes = sorted((one for one in mistakes if one.cost >= _SMALLEST_MISTAKE), key=lambda one: -one.cost)
     luck = float(luck_of_turns(judge.values, seen[0], [moves]).luck[0])
     if stock_is_seen(states[-1])[0]:  # its order was luck too
