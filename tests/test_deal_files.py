@@ -1,3 +1,4 @@
+import functools
 import json
 import re
 
@@ -52,6 +53,10 @@ def read(tmp_path_factory):
         f"Game of the day, as dealt\n2024-05-01\n=======\n{TYPED}Good luck!",
         f"## My deal\n{TYPED}",
         TYPED.title(),
+        f"Dragon Solitaire\nAuthor: Kim\nDate: 3/1/2024\nSource: https://example.org/3\n\n{TYPED}\nTotal: 52",
+        f"Monday: the one that I could not win\n# mood: grim\n{TYPED}",
+        "\n".join(f"| {row.replace(' ', ' | ')} |" for row in ROWS),
+        json.dumps({"game": "dragon", **LAYOUT, "deal_id": 3, "note": "hard", "meta": {"draw": 1}}),
         f"Game #12\n{TYPED}",
         f"```text\n{TYPED}```\n",
         f"```json\r\n{LINE}\r\n```",
@@ -95,7 +100,7 @@ FIRST, LAST = LAYOUT["piles"][0][0], LAYOUT["piles"][6][-1]
         (TYPED.replace(LAST, f"<{LAST}"), "line 7: a closing > is missing"),
         (TYPED.replace(LAST, f"-{LAST}"), "line 1: a minus marks a face-down card"),
         (TYPED.replace(f" {LAST}\nreserve:", f"\nreserve: {LAST}"), "line 7: this pile has 6 cards"),
-        ("Piles from top to bottom\n" + TYPED, "line 1 speaks of the top"),
+        ("Piles from top to bottom\n" + TYPED, "line 1: .* speaks of the top"),
         (TYPED * 2, "line 8: the reserve has 55 cards"),
         (json.dumps({"game": "dragon", "reserve": ["AC"], **LAYOUT}), 'either "stock" or "reserve"'),
         ("1 " * 1_000_001, "at most 1,000,000 deals"),
@@ -192,6 +197,22 @@ def as_trimmed(game):
     return as_top_first(game, trimmed=True)
 
 
+def as_solvitaire_prints(game):
+    """It writes an empty list as an empty string."""
+    return as_solvitaire(game).replace("[]", '""').replace('"foundation"', '"foundations"')
+
+
+def as_bars(game):
+    piles, stock, waste, home = parts(game)
+    fanned = [*waste[:-3], "|", *waste[-3:]] if waste else []
+    rows = {"Stock": stock[::-1], "Waste": fanned}
+    rows |= {f"Foundation{number}": cards[-1:] for number, cards in enumerate(home[::-1], 1)}
+    rows |= {f"Tableau{number}": [*down, "|", *up] for number, (down, up) in enumerate(piles, 1) if up}
+    signs = str.maketrans("CDHS", "♣♦♥♠")
+    lines = [f"{label}: {''.join(cards).translate(signs)}" for label, cards in rows.items() if cards]
+    return "\n".join([*lines, f"DrawCount: {game.rules.draw}"])
+
+
 def as_printed(game):
     shown = Game(game.rules.name, game.deal, reveal=True)
     for move in game.moves:
@@ -211,15 +232,27 @@ def as_digits(game):
     return "".join(f"{card % 13 + 1:02}{card // 13 + 1}" for card in dealt + stock)
 
 
-def played(name, count=4):
+@functools.cache
+def played(name):
     """Games of the heuristic at four points, from the deal to the last move but one."""
-    for record in evaluate("heuristic", name, range(20_000, 20_000 + count)).records:
-        for moves in sorted({max(len(record.moves) - 1, 0) * third // 3 for third in range(4)}):
-            yield record.model_copy(update={"moves": record.moves[:moves]}).replayed()
+    return [
+        record.model_copy(update={"moves": record.moves[:moves]}).replayed()
+        for record in evaluate("heuristic", name, range(20_000, 20_004)).records
+        for moves in sorted({max(len(record.moves) - 1, 0) * third // 3 for third in range(4)})
+    ]
 
 
 KLONDIKE = Game("klondike3", 20_001)
-FORMS = [as_solvitaire, as_pysol, as_top_first, as_trimmed, as_printed, as_json]
+FORMS = [
+    as_solvitaire,
+    as_solvitaire_prints,
+    as_bars,
+    as_pysol,
+    as_top_first,
+    as_trimmed,
+    as_printed,
+    as_json,
+]
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -243,6 +276,8 @@ def test_our_print_gives_back_what_the_player_knows(read, game):
 def test_a_list_says_which_lines_it_skips(read, caplog):
     assert [deal.deal for deal in read("deal\nNaN\n7\nabout 8")] == [7]
     assert re.findall(r"line (\d) is skipped", caplog.text) == ["2", "4"]
+    assert [deal.deal for deal in read("NaN\n7")] == [7]
+    assert "line 1 is skipped" in caplog.text
 
 
 def test_a_game_of_ones_own(read):
@@ -296,6 +331,133 @@ def test_a_board_that_has_lost_its_signs_is_not_read_upside_down(read):
             read(text, "klondike3")
 
 
+@pytest.mark.parametrize("form", [as_bars, as_pysol, as_trimmed, as_digits, as_printed, lambda _: "20001"])
+@pytest.mark.parametrize("line", ["DrawCount: 3", "draw=3", "Turn three", "3-card draw", "KlondikeDraw3-v0"])
+def test_a_draw_count_names_the_game(read, form, line):
+    board = form(KLONDIKE)
+    for text in (f"{line}\n{board}", f"{board}\n\n{line}"):
+        assert read(text)[0].start().table == KLONDIKE.table
+        assert read(text)[0].game == "klondike3"
+        with pytest.raises(ValueError, match=r"line \d+: .*(a draw of 3|klondike3).*klondike1"):
+            read(text, "klondike1")
+
+
+@pytest.mark.parametrize("form", [as_bars, as_pysol, as_trimmed, as_digits, as_printed])
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("DrawCount: 1", "a draw of 1"),
+        ("DrawCount: many", "may change the game"),
+        ("Draw #1", "a draw of 1"),
+        ("# one card at a time", "a draw of 1"),
+        ("# game: klondike1", "speaks of klondike1"),
+        ("MaxPasses=3", "may change the game"),
+        ("Klondike with no redeal", "may change the game"),
+        ("# Vegas scoring", "may change the game"),
+        ("Thoughtful Klondike", "may change the game"),
+        ("Built in the same suit", "speaks of same suit"),
+        ("Rules: any card fills a space", "may change the game"),
+        ("Ziehen: 1", "unknown setting"),
+        ("The stock is listed backwards", "speaks of another order"),
+    ],
+)
+def test_no_line_that_could_change_the_game_is_skipped(read, form, line, cause):
+    board = form(KLONDIKE)
+    verdict = "Winnable, in 2 moves:\n   1. draw 2 times"
+    for text in (f"{line}\n{board}", f"{board}\n{line}", f"{board}\n{verdict}\n{line}"):
+        with pytest.raises(ValueError, match=rf"line {text.splitlines().index(line) + 1}: .*{cause}"):
+            read(text, "klondike3")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Klondike 3/1/2024",
+        "Klondike #1",
+        "klondike3 deal 1",
+        "Passes: unlimited",
+        "Solved by 1 of us as a test",
+    ],
+)
+def test_a_title_that_fits_is_skipped(read, line):
+    assert read(f"{line}\n{as_pysol(KLONDIKE)}", "klondike3")[0].layout == KLONDIKE.layout
+
+
+@pytest.mark.parametrize(
+    ("text", "game", "cause"),
+    [
+        ("Klondike deals\n7\n8", None, "speaks of klondike, but no game is named"),
+        ("7 # in chinese\n8", None, "speaks of chinese, but no game is named"),
+        ("Dragon deals\n7\n8", "klondike1", "speaks of dragon, but the game is klondike1"),
+        ("Dragon Full\n7\n8", "dragon", "a deal of dragon-full, not of dragon"),
+        ("DrawCount: 2\n7", None, "speaks of a draw of 2"),
+        (f"dragon deal 7\n{TYPED}", "chinese", "a deal of dragon, not of chinese"),
+        (f"Typed row by row\n{TYPED}", None, "speaks of rows"),
+        (f"{TYPED}Not winnable, even so.\n{TYPED}", None, "line 10 comes after a verdict"),
+    ],
+)
+def test_words_that_do_not_fit_the_game_are_refused(read, text, game, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(text, game)
+
+
+def test_bars_are_read_only_where_the_order_of_the_stock_is_known(read):
+    board = as_bars(KLONDIKE)
+    for text in (board.lower(), board.replace("Tableau", "Tableau "), "\n".join(sorted(board.splitlines()))):
+        assert read(text)[0].layout == KLONDIKE.layout
+    for text, cause in [
+        (board.replace("|", ""), "line 2: .* the bar before this pile's face-up cards is missing"),
+        (board.replace("DrawCount: 3", ""), "DrawCount.* is missing"),
+        (board.replace("Tableau", "Pile"), r"line 3: \| may mark face-down cards"),
+        (board.replace("Tableau", "Pile").replace("|", " / "), "line 3: / may mark face-down cards"),
+        (board.replace("Tableau2", "Tableau1"), "line 3: this board has one row each"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            read(text, "klondike3")
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        {"deal": 20_001},
+        KLONDIKE.layout,
+        {"layout": KLONDIKE.layout},
+        KLONDIKE.position(),
+        {"position": KLONDIKE.position()},
+        json.loads(as_solvitaire(KLONDIKE)),
+    ],
+)
+def test_no_json_key_that_could_change_the_game_is_skipped(read, start):
+    (deal,) = read(json.dumps(start | {"drawCount": 3, "cells": [], "winnable": True, "by": ["me"]}))
+    assert (deal.game, deal.start().table) == ("klondike3", KLONDIKE.table)
+    for more, cause in [
+        ({"draw": 1}, "a draw of 1"),
+        ({"name": "Klondike, draw 1"}, "a draw of 1"),
+        ({"note": "stock reversed"}, "speaks of another order"),
+        ({"redeals": 0}, "'redeals' may change the game"),
+        ({"max_moves": 99}, "'max_moves' may change the game"),
+        ({"Waste": ["AC"]}, "'Waste' may change the game"),
+        ({"Game": "klondike1"}, "speaks of klondike1"),
+        ({"moves": "416 416"}, "must be a list"),
+        ({"rules": KLONDIKE.rules.to_dict() | {"draw": 1}}, "already names other rules"),
+    ]:
+        with pytest.raises(ValueError, match=f"line 1: .*{cause}"):
+            read(json.dumps(start | more), "klondike3")
+    with pytest.raises(ValueError, match="line 1: the key 'game' is given twice"):
+        read('{"game": "klondike1", "game": "klondike3", ' + json.dumps(start)[1:])
+
+
+def test_keys_of_two_forms_are_not_mixed(read):
+    for value, key in [
+        ({"deal": 7, "waste": ["AC"]}, "waste"),
+        ({"layout": KLONDIKE.layout, "stock": ["AC"]}, "stock"),
+        (KLONDIKE.layout | {"position": KLONDIKE.position()}, "position"),
+        (json.loads(as_solvitaire(KLONDIKE)) | {"face_down": [0] * 7}, "face_down"),
+    ]:
+        with pytest.raises(ValueError, match=f"the key '{key}'"):
+            read(json.dumps(value), "klondike3")
+
+
 def test_solvitaire_without_marks_is_as_dealt(read):
     values = {"tableau piles": KLONDIKE.layout["piles"], "stock": KLONDIKE.layout["stock"][::-1]}
     numbered = json.dumps(values).replace('"A', '"1').replace('"K', '"13')
@@ -317,6 +479,7 @@ def test_unseen_cards_are_for_advice(read):
     assert read(as_pysol(KLONDIKE), "klondike3", reader=read_games)[0].table == KLONDIKE.table
     for more, cause in [
         (f"stock: {' '.join(stock[1:])}", "22 cards are not named, but 21 are marked unseen"),
+        (f"Turned up so far is {stock[0]}", "line 8 names a card"),
         (f"stock: ?? {' '.join(stock[1:])}", "line 8: the stock is seen in order"),
         (f"stock: {' '.join(stock[1:])}\nwaste: ??", "line 9: name every card of the waste"),
     ]:
@@ -350,10 +513,10 @@ def test_a_list_of_deal_numbers(read, text):
 
 
 @given(
-    st.sampled_from([as_pysol, as_top_first, as_trimmed, as_printed]),
+    st.sampled_from([as_bars, as_pysol, as_top_first, as_trimmed, as_printed]),
     st.integers(0, 300),
     st.integers(0, 3),
-    st.text("-<>[]:#? \n8S", max_size=2),
+    st.text("-<>[]:#?| \n8S", max_size=2),
 )
 def test_a_slip_in_any_form_gives_the_same_deal_or_a_message(read, form, at, cut, slip):
     text = form(KLONDIKE)
@@ -398,8 +561,9 @@ def test_the_samples_in_the_docs_are_one_deal(read):
     )
     dragon, *others = samples
     assert read(dragon)[0].layout == numbered_layout("dragon", 7)
-    for sample in others:
-        (game,) = read(sample, "klondike3", reader=read_games)
-        assert [up[-1] for _, up in parts(game)[0]] == [
-            pile[-1] for pile in numbered_layout("klondike3", 7)["piles"]
-        ]
+    unseen, *others = others
+    dealt = Game("klondike3", 7)
+    assert [read(sample, "klondike3")[0].layout for sample in others] == [dealt.layout] * 5
+    for _ in range(10):  # once through the stock, and one draw more
+        dealt.play(416)
+    assert np.array_equal(read(unseen, "klondike3", reader=read_games)[0].observation(), dealt.observation())

@@ -3,20 +3,22 @@
 import json
 import logging
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from dragon_env.engine.game import Game
-from dragon_env.engine.rules import find_rules
+from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.files import read_text
-from dragon_env.formats.boards import digits, numbers, objects, pysol, titles, top_first, typed
+from dragon_env.formats.boards import bars, digits, numbers, objects, pysol, remarks, titles, top_first, typed
 from dragon_env.formats.boards.board import Board, Line, on_line
 from dragon_env.formats.boards.checks import as_deal, has_unseen
-from dragon_env.formats.boards.text import plain_lines, split_label
+from dragon_env.formats.boards.text import names_a_card, plain_lines, split_label
 from dragon_env.formats.records import Deal, Record, parse
 from dragon_env.formats.results import Result
+from dragon_env.registry import register
 
 MAX_FILE_BYTES = 64 << 20
 MAX_TYPED_CHARACTERS = 1 << 16
@@ -29,9 +31,21 @@ _WITHOUT_LISTS = str.maketrans("", "", "0123456789 \t\r\n,;\"'[]")
 _POSITION_KEYS = "piles", "face_down", "foundations", "stock", "waste", "seen", "started"
 
 
+class _RepeatedKeyError(ValueError):
+    pass
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Python's own reader would keep the last of two equal keys."""
+    if len(values := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise _RepeatedKeyError(f"the key {key!r:.40} is given twice")
+    return values
+
+
 def _json_values(text: str) -> Iterator[tuple[int, Any]]:
     """Each value with the line where it starts. A list stands for its items."""
-    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+    decoder, line, start, end = json.JSONDecoder(object_pairs_hook=_without_repeats), 1, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
         start = space.end()
@@ -39,6 +53,8 @@ def _json_values(text: str) -> Iterator[tuple[int, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise ValueError(f"line {line} is not JSON: {error}") from None
+        except _RepeatedKeyError as error:
+            raise ValueError(f"line {line}: {error}") from None
         except (RecursionError, ValueError):
             raise ValueError(f"line {line} is nested too deeply, or holds too long a number") from None
         for item in value if isinstance(value, list) else [value]:
@@ -50,6 +66,81 @@ def _same_game(named: Any, wanted: str | None) -> str:
     if wanted is not None and game != wanted:
         raise ValueError(f"this is a deal of {game}, not of {wanted}")
     return game
+
+
+def _flattened(value: dict[str, Any]) -> dict[str, Any]:
+    """The keys that have a value, with those of a layout among them."""
+    given = {key: one for key, one in value.items() if one is not None}
+    if "deal" not in given and isinstance(given.get("layout"), dict) and "piles" in given["layout"]:
+        for key, one in given.pop("layout").items():
+            if one is not None and given.setdefault(key, one) != one:
+                raise ValueError(f"the key {key!r:.40} is given twice, in the layout and beside it")
+    return given
+
+
+def _game_of_object(given: dict[str, Any], read: Collection[str], game: str | None) -> str | None:
+    """The game of a JSON object whose cards are under the keys `read`. No other key may change it."""
+    if "rules" in given:
+        register(rules := Rules.from_dict(given["rules"]))
+        game = _same_game(rules.name, game)
+    if "game" in given:
+        game = _same_game(given["game"], game)
+    if not isinstance(given.get("moves", []), list | int):
+        raise ValueError('"moves" must be a list of actions')
+    for key, one in given.items():
+        if key in read or key in ("game", "rules", "meta") or one in ("", [], {}):
+            continue
+        if remarks.is_harmless(key) and not isinstance(one, dict):
+            if isinstance(one, str):
+                remarks.check_rules(one, game)
+                remarks.check_order(one, "the bottom")
+        elif remarks.is_draw_count(setting := f"{key}: {one}"):
+            remarks.check_rules(setting, game := game or remarks.game_by_draw(setting))
+        else:
+            raise ValueError(
+                f"the key {key!r:.40} may change the game, and is not read here: if it is only a remark, "
+                'put it under "meta"'
+            )
+    return game
+
+
+def _game_of_text(lines: list[Line], prose: list[Line], game: str | None) -> str | None:
+    """The game that a `game:` line, a title or a draw count names. All must agree."""
+    for line, row in lines:
+        with on_line(line):
+            game = _same_game(split_label(row)[1].strip(" ,;:=\"'"), game)
+    for line, row in prose:
+        with on_line(line):
+            for name in remarks.named_games(row):
+                game = _same_game(name, game)
+    return game or next(filter(None, (remarks.game_by_draw(row) for _, row in prose)), None)
+
+
+def _check_remarks(prose: list[Line], comments: list[Line], game: str | None, order: str | None) -> None:
+    """`order` is what the form's rows of cards start from, if it has any."""
+    titled = dict(prose)
+    # In a title such as "Draw #3", the comment belongs to the words before it.
+    comments = [(line, f"{titled.get(line, '')} {text}".strip()) for line, text in comments]
+    for said, is_comment in ((prose, False), (comments, True)):
+        for line, text in said:
+            with on_line(line):
+                remarks.check_rules(text, game)
+                if order:
+                    remarks.check_order(text, order)
+                remarks.check_setting(text, is_comment)
+
+
+def _one_board(lines: list[Line], prose: list[Line], comments: list[Line], game: str | None) -> Board:
+    from_top = top_first.recognises(lines)
+    _check_remarks(prose, comments, game, "the top" if from_top else "the bottom")
+    if bars.recognises(lines, prose):
+        board = bars.read(lines, prose)
+    else:
+        board = (top_first if from_top else pysol if pysol.recognises(lines) else typed).read(lines)
+    if has_unseen(board):  # or else the count of the deck shows a card that was skipped
+        for line in (line for line, row in prose if names_a_card(row)):
+            raise ValueError(f"line {line} names a card, but no known row: put # before it if it is a remark")
+    return board
 
 
 class _Reader:
@@ -68,26 +159,20 @@ class _Reader:
         self.notes += board.notes
         return deal
 
-    def stored(self, value: dict[str, Any]) -> Deal:
-        """A start in the form that we write, which needs no reader."""
-        if value.get("game", self.game) is None:
-            raise ValueError('the deal names no "game": add one, or give --game')
-        if "piles" in value:
-            start = {"position": {key: value[key] for key in _POSITION_KEYS if key in value}}
-        else:
-            start = {key: value[key] for key in Deal.model_fields if key in value}
-        deal = parse(Deal, {"game": value.get("game", self.game)} | start)
-        _same_game(deal.game, self.game)
-        return deal
-
     def start(self, line: int, value: dict[str, Any]) -> Deal:
-        layout: Any = value.get("layout")
-        is_layout = isinstance(layout, dict) and "piles" in layout and value.get("deal") is None
-        cards = layout if is_layout and "rules" not in value else value
-        if not cards.keys() & {"piles", objects.SOLVITAIRE_PILES} or "seen" in value:
-            return self.stored(value)
-        game = self.game if value.get("game") is None else _same_game(value["game"], self.game)
-        board = (objects.read_ours if "piles" in cards else objects.read_solvitaire)(line, cards)
+        given = _flattened(value)
+        if "piles" in given and "seen" not in given:
+            game = _game_of_object(given, objects.OUR_KEYS, self.game)
+            board = objects.read_ours(line, given)
+        elif objects.SOLVITAIRE_PILES in given:
+            game = _game_of_object(given, objects.SOLVITAIRE_KEYS, self.game)
+            board = objects.read_solvitaire(line, given)
+        else:  # in the form that we write, which needs no reader
+            keys = _POSITION_KEYS if "piles" in given else ("deal", "layout", "position")
+            if (game := _game_of_object(given, keys, self.game)) is None:
+                raise ValueError('the deal names no "game": add one, or give --game')
+            start = {key: given[key] for key in keys if key in given}
+            return parse(Deal, {"game": game} | ({"position": start} if "piles" in given else start))
         if has_unseen(board) and value.get("moves"):
             raise ValueError("moves cannot be played on unseen cards: give the position after them")
         return self.board(board, game)
@@ -107,21 +192,6 @@ class _Reader:
             _same_game(record.game, self.game)
             yield record
 
-    def named_game(self, lines: list[Line], prose: list[Line]) -> tuple[str | None, list[Line]]:
-        """The game, by the file's words too; and the lines that are left."""
-        game, left, titled = self.game, [], dict(prose)
-        for line, row in sorted(lines + prose):
-            label, rest = split_label(row)
-            with on_line(line):
-                if line in titled:
-                    for name in sorted(titles.named_games(row)):
-                        game = _same_game(name, game)
-                elif label == "game":
-                    game = _same_game(rest.strip(" ,;:=\"'"), game)
-                else:
-                    left.append((line, row))
-        return game, left
-
     def text(self, text: str) -> Iterator[Deal]:
         if (
             len(text) > MAX_TYPED_CHARACTERS
@@ -132,19 +202,20 @@ class _Reader:
             )
         if text.count("\n") > 2 * MAX_LISTED or any(islice(re.finditer(r"\d+", text), MAX_LISTED, None)):
             raise ValueError(f"a list holds at most {MAX_LISTED:,} deals")
-        lines, prose = titles.split_prose(plain_lines(text))
-        game, lines = self.named_game(lines, prose)
+        lines, comments = plain_lines(text)
+        lines, prose = titles.split_prose(lines)
+        game_lines = dict(line for line in lines if split_label(line[1])[0] == "game")
+        game = _game_of_text(list(game_lines.items()), prose, self.game)
+        lines = [(line, row) for line, row in lines if line not in game_lines]
         if digits.recognises(lines):
+            _check_remarks(prose, comments, game, "rows")
             yield from (self.board(board, game) for board in digits.read(lines))
         elif not lines or numbers.recognises(lines):
-            self.notes += numbers.skipped(prose)
+            self.notes += numbers.skipped([line for line in prose if not remarks.is_draw_count(line[1])])
+            _check_remarks(prose, comments, game, None)
             yield from (Deal(game=game or "dragon", deal=number) for number in numbers.read(lines))
-        elif top_first.recognises(lines):
-            yield self.board(top_first.read(lines), game)
         else:
-            for line in (line for line, row in prose if titles.says_top_first(row)):
-                raise ValueError(f"line {line} speaks of the top, but write each pile from its bottom card")
-            yield self.board((pysol if pysol.recognises(lines) else typed).read(lines), game)
+            yield self.board(_one_board(lines, prose, comments, game), game)
 
     def file(self, path: Path) -> list[Deal]:
         text, deals = _CODE_FENCE.sub("", read_text(path, MAX_FILE_BYTES)), list[Deal]()

@@ -21,7 +21,7 @@ def skipped(prose: list[Line]) -> Iterator[str]:
     for at, (line, row) in enumerate(prose):
         if re.match(r"\d+[ ,;]", row):
             raise ValueError(f"line {line}: write a deal number alone, or put # before a remark")
-        if at or re.search(r"\d", row):
+        if at or re.search(r"\d|^\W*(#|nan\b|inf(inity)?\b|null\b)", row, re.I):  # a lost cell is no header
             yield f"line {line} is skipped as a title: {row!r:.40}"
 
 

@@ -11,6 +11,9 @@ from dragon_env.formats.boards.board import Board, Card, Row, foundation_counts
 from dragon_env.formats.boards.text import UNSEEN
 
 SOLVITAIRE_PILES = "tableau piles"
+_TABLE_KEYS = "stock", "waste", "foundations", "foundation"
+OUR_KEYS = "piles", "face_down", "reserve", *_TABLE_KEYS
+SOLVITAIRE_KEYS = SOLVITAIRE_PILES, *_TABLE_KEYS
 _NUMBERED_RANK = re.compile(r"^1[1-3]?(?=[CDHScdhs]$)")
 _UNSEEN = re.compile(UNSEEN, re.I)
 
@@ -25,6 +28,7 @@ def _card(name: Any) -> Card:
 
 
 def _row(line: int, names: Any, where: str) -> Row:
+    names = [] if names == "" else names  # as Solvitaire writes an empty list
     if len(check_list(names, where)) > N_CARDS:
         raise ValueError(f"{where} has {len(names)} cards, more than a deck")
     try:
@@ -55,7 +59,7 @@ def _board(line: int, values: Mapping[str, Any], key: str) -> Board:
         [_row(line, names, f"pile {pile}") for pile, names in enumerate(piles)],
         None if stock is None else _row(line, stock, "the stock"),
         None if waste is None else _row(line, waste, "the waste"),
-        None if home is None else _foundations(line, home),
+        None if home in (None, "") else _foundations(line, home),
     )
 
 
@@ -73,9 +77,6 @@ def read_ours(line: int, values: Mapping[str, Any]) -> Board:
 
 def read_solvitaire(line: int, values: Mapping[str, Any]) -> Board:
     """Its stock is dealt from the end of the list, and a lower-case suit marks a face-down card."""
-    for key in ("reserve", "cells", "hole", "sequences"):
-        if values.get(key):
-            raise ValueError(f'no game here has what Solvitaire calls "{key}"')
     board = _board(line, values, SOLVITAIRE_PILES)
     board.piles = [row.with_case_as_marks() for row in board.piles]
     board.stock = board.stock and board.stock.turned_over()

@@ -12,7 +12,7 @@ CARD = rf"(?:10|[2-9atjqk]) ?{SUIT}"
 UNSEEN = r"\?\?|##|xx"
 
 _LABEL = re.compile(
-    r"(?P<name>game|stock|reserve|talon|waste|foundation)s?\b ?[:=]?"
+    r"(?P<name>game|stock|reserve|talon|waste|foundation)(?:(?<=foundation) ?\d:|s?\b ?[:=]?)"
     r"|(?:pile|column|tableau) ?(?P<number>\d)\b ?:?|(?P<bare>\d\d?) ?[:.)](?!\d+\b)",
     re.I,
 )
@@ -29,11 +29,16 @@ _PLAIN = str.maketrans("–—−‘’“”", "---''\"\"", "\ufe0e\ufe0f\u200b
 _CLOSERS = {"[": "]", "(": ")", "<": ">"}
 
 
-def plain_lines(text: str) -> list[Line]:
-    """The lines that say something, in plain signs and without comments."""
-    rows = unicodedata.normalize("NFKC", text).translate(_PLAIN).splitlines()
-    lines = ((number, " ".join(_COMMENT.sub("", row).split())) for number, row in enumerate(rows, 1) if row)
-    return [(number, row.strip("\"' ")) for number, row in lines if not _RULE.fullmatch(row)]
+def plain_lines(text: str) -> tuple[list[Line], list[Line]]:
+    """The lines that say something, in plain signs and without comments; and the comments."""
+    lines, comments = [], []
+    for number, row in enumerate(unicodedata.normalize("NFKC", text).translate(_PLAIN).splitlines(), 1):
+        if comment := _COMMENT.search(row):
+            row = row[: comment.start()]
+            comments.append((number, " ".join(comment[0].split())))
+        if not _RULE.fullmatch(row := " ".join(row.split())):
+            lines.append((number, row.strip("\"' ")))
+    return lines, comments
 
 
 def split_label(row: str) -> tuple[str | int | None, str]:
@@ -56,6 +61,16 @@ def is_prose(row: str) -> bool:
     words = _WORD.findall(re.sub(rf"\b{CARD}\b", "AS", row, flags=re.I))
     others = [word for word in words if not _CARDS.fullmatch(word)]
     return 2 * len(others) >= len(words) and any(re.search(r"[^\W\d]{3}", word) for word in others)
+
+
+def names_a_card(prose: str) -> bool:
+    """In a sentence, "as" and "Ah" are words."""
+    return any(not card.isalpha() or card.isupper() for card in re.findall(rf"\b{CARD}(?!\w)", prose, re.I))
+
+
+def gaps_with(sign: str, row: str) -> tuple[bool, ...]:
+    """For each gap between two cards of a row, whether this sign is in it."""
+    return tuple(sign in gap for gap in re.split(rf"{CARD}|{UNSEEN}", row, flags=re.I)[1:-1])
 
 
 def says_empty(row: str) -> bool:

@@ -1,33 +1,32 @@
-"""The words above and below a board: mostly skipped, but they may name the game."""
+"""Parting a board from the lines of words above and below it."""
 
 import re
 from itertools import takewhile
 
-from dragon_env.engine.rules import GAMES
 from dragon_env.formats.boards.board import Line
+from dragon_env.formats.boards.remarks import is_draw_count
 from dragon_env.formats.boards.text import is_prose
 
 _VERDICT = re.compile(r"Winnable, in \d|Not winnable,|Undecided after \d")
-_TOP_FIRST = re.compile(r"\btop(\W+cards?)?\W+(first|to\W+bottom|down)\b|\bfrom\W+((the|its)\W+)?top\b", re.I)
-_KLONDIKE = re.compile(r"\bklondike\W*(?:solitaire\W*)?(?:draw|turn)\W*([13])\b")
+_NUMBERED_MOVE = re.compile(r"\d+\. .*\b(?:onto|to|draw|turn|deal|concede)\b")
+
+
+def _without_answer(lines: list[Line]) -> list[Line]:
+    """Less the verdict and the moves that `dragon solve` prints below a board."""
+    end = next((at for at, (_, row) in enumerate(lines) if _VERDICT.match(row)), len(lines))
+    later = [(line, row) for line, row in lines[end + 1 :] if not _NUMBERED_MOVE.match(row)]
+    for line in (line for line, row in later if not is_prose(row)):
+        raise ValueError(
+            f"line {line} comes after a verdict: keep one printed position, or write several with --json"
+        )
+    return lines[:end] + later
 
 
 def split_prose(lines: list[Line]) -> tuple[list[Line], list[Line]]:
-    """The lines between a title and a footer, and the lines of those two."""
-    end = next((at for at, (_, row) in enumerate(lines) if _VERDICT.match(row)), len(lines))
-    if any(row.startswith("foundations:") for _, row in lines[end:]):
-        raise ValueError("it holds several printed positions: keep one, or write them with --json")
-    title = list(takewhile(lambda line: is_prose(line[1]), lines[:end]))
-    body = lines[len(title) : end]
-    footer = list(takewhile(lambda line: is_prose(line[1]), reversed(body)))
-    return body[: len(body) - len(footer)], title + footer
-
-
-def named_games(title: str) -> set[str]:
-    """But for "dragon", which may stand for any of its variants, and is the default anyway."""
-    words = re.findall(r"\w[\w-]*", _KLONDIKE.sub(r"klondike\1", title.lower()))
-    return (GAMES.keys() & words) - {"dragon"}
-
-
-def says_top_first(title: str) -> bool:
-    return bool(_TOP_FIRST.search(title))
+    """The lines of cards or numbers; and those of the title, the footer and the draw count."""
+    lines = _without_answer(lines)
+    title = list(takewhile(lambda line: is_prose(line[1]), lines))
+    footer = list(takewhile(lambda line: is_prose(line[1]), reversed(lines[len(title) :])))
+    body = lines[len(title) : len(lines) - len(footer)]
+    draws = {(line, row) for line, row in body if row[:1].isalpha() and is_draw_count(row)}
+    return [line for line in body if line not in draws], sorted([*title, *draws, *footer])
