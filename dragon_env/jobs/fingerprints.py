@@ -1,4 +1,9 @@
-"""Telling whether an agent is still the one that began a run, without playing."""
+"""Telling whether an agent is still the one that began a run, without playing.
+
+A hash of a pickle cannot tell. `joblib.hash`, cloudpickle and dill store an importable class or function as
+its name, so they miss a change to its code. cloudpickle can store the code instead, but then it gives each
+class a random id, and an unchanged agent looks changed in the next process.
+"""
 
 import functools
 import hashlib
