@@ -111,7 +111,8 @@ def test_a_full_disk_is_an_error_that_leaves_only_the_journal(root):
     )
     line = "test-v0 --agent heuristic --deals 60"
     done = subprocess.run([sys.executable, "-c", limited, "dataset", *line.split()], capture_output=True)
-    assert (done.returncode, b"no room for the dataset" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert f"File too large: '{root / 'test-v0'}'" in done.stderr.decode()
     assert [path.name for path in root.iterdir()] == ["test-v0.journal"]
     (root / ".test-v0.staging" / "test-v0").mkdir(parents=True)  # as a run that was killed leaves it
     assert len(record(line)) == 60
@@ -126,6 +127,18 @@ def test_a_version_1_dataset_opens(monkeypatch):
     assert (facts["version"], facts["saw_hidden_cards"]) == (1, False)
     options = next(iter(dataset.storage.get_episode_metadata([0])))["options"]
     assert (dataset.recover_environment().reset(options=options)[0] == episode.observations[0]).all()
+
+
+@pytest.mark.skipif(minari.__version__.startswith("0.5."), reason="Minari 0.5 drops an episode's options")
+def test_combined_datasets_keep_their_deals_and_who_saw_what():
+    def deals(dataset):
+        return [one["options"]["deal"] for one in dataset.storage.get_episode_metadata(range(len(dataset)))]
+
+    halves = [record(f"half-v{seed} --agent random --deals 2 --seed {seed}") for seed in (0, 1)]
+    both = minari.combine_datasets(halves, "both-v0")
+    assert deals(both) == deals(halves[0]) + deals(halves[1])
+    assert "dragon" not in both.storage.metadata
+    assert [episode.infos["saw_hidden_cards"][0] for episode in both] == [False] * 4
 
 
 @needs_recent_minari

@@ -1,13 +1,17 @@
 """Finding what users name, and writing their files."""
 
 import json
+import re
 import sys
+from pathlib import Path
 
 import gymnasium
 import pytest
 
 from dragon_env import GAMES
-from dragon_env.toolkit import find_own, open_game
+from dragon_env.jobs.journal import Job, running
+from dragon_env.jobs.workers import Workers
+from dragon_env.toolkit import find_own, open_game, write_atomically
 
 OWN_RULES = GAMES["klondike3"].to_dict() | {"name": "own-draw2", "env_id": "OwnDraw2-v0", "draw": 2}
 
@@ -47,3 +51,39 @@ def test_a_game_of_ones_own_is_opened_and_registered(folder, text):
     )
     assert open_game(text).to_dict() == OWN_RULES
     assert open_game("OwnDraw2-v0") == open_game("own-draw2") == open_game(text)
+
+
+def fill_the_disk(monkeypatch):
+    if not Path("/dev/full").exists():
+        pytest.skip("this system has no device that is always full")
+    real = Path.open
+    monkeypatch.setattr(
+        Path,
+        "open",
+        lambda path, mode="r", **more: real(path if "r" in mode else Path("/dev/full"), mode, **more),
+    )
+
+
+def test_a_full_disk_names_the_file_and_leaves_it_whole(tmp_path, monkeypatch):
+    write_atomically(path := tmp_path / "result.json", "old")
+    fill_the_disk(monkeypatch)
+    with pytest.raises(OSError, match=re.escape(f"No space left on device: '{path}'")):
+        write_atomically(path, "new")
+    assert path.read_text() == "old"
+
+
+def test_a_full_disk_names_the_journal_which_then_resumes(tmp_path, monkeypatch):
+    done, out = [], tmp_path / "out"
+    job = Job(lambda shard: done.extend(shard) or list(shard), range(3), 1, "settings")
+    message = re.escape(f"No space left on device: '{out}.journal'")
+
+    def fill_after_one_shard(patch):
+        with running(job, Workers(1), out, progress=False) as results:
+            for _ in results:
+                fill_the_disk(patch)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=message):
+        fill_after_one_shard(patch)
+    with running(job, Workers(1), out, progress=False) as results:
+        assert list(results) == [0, 1, 2]
+    assert done == [0, 1, 1, 2]

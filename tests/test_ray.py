@@ -1,5 +1,6 @@
 """Runs on a two-node Ray cluster of the test's own."""
 
+import inspect
 import json
 import os
 import signal
@@ -7,11 +8,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import dragon_agents
+import dragon_env
 from dragon_env import evaluate, load_agent, load_result
 from helpers import YUKON, needs_module, registered, run_python
 
@@ -94,6 +97,23 @@ def test_a_killed_run_resumes(address, tmp_path):
     assert not out.exists()
     run_python(*command, "--ray", address)
     assert load_result(out).records == evaluate("random", "klondike1", 3000).records
+
+
+def test_start_ray_takes_the_defaults_of_ray_init(monkeypatch):
+    needs_module("ray")
+    import ray
+
+    parameters = inspect.signature(ray.init).parameters.values()
+    defaults = {one.name: one.default for one in parameters if one.default is not one.empty}
+    monkeypatch.setattr(ray, "init", init := mock.Mock())
+    dragon_env.start_ray(**defaults)
+    assert (init.call_args.args, "address" in init.call_args.kwargs) == (("local",), False)
+    assert init.call_args.kwargs["resources"] == {"TPU": 0}
+    assert init.call_args.kwargs["include_dashboard"] is False
+    for options in ({"address": "auto"}, {"include_dashboard": True}):
+        with pytest.raises(ValueError, match=r"call ray\.init yourself"):
+            dragon_env.start_ray(**options)
+    assert init.call_count == 1
 
 
 # Runs at the start of each of Ray's Python processes: it notes them, and stops any call to another machine.

@@ -22,6 +22,7 @@ from dragon_env.envs.keywords import Keywords
 from dragon_env.evaluation.agents import prepare
 from dragon_env.evaluation.evaluate import MAX_DEALS, Player
 from dragon_env.extras import needs_extra
+from dragon_env.files import writing
 from dragon_env.formats.records import Deal
 from dragon_env.jobs.journal import Job, running
 from dragon_env.jobs.variables import environment
@@ -65,7 +66,7 @@ def _episode(env: gym.Env[Any, Any], deal: int, actions: list[int], saw_hidden_c
         rewards=list(rewards),
         terminations=list(terminations),
         truncations=[False] * (len(actions) - 1) + [not terminations[-1]],
-        # Of all that says who saw what, only this outlasts Minari's `combine_datasets`.
+        # Minari's `combine_datasets` drops the metadata that says the same.
         infos={key: np.array([one[key] for one in (info, *infos)]) for key in info}
         | {"saw_hidden_cards": np.full(len(seen), saw_hidden_cards)},
     )
@@ -85,17 +86,14 @@ def _staged(dataset_id: str) -> Iterator[None]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _check_room(file: Path, episodes: Sequence[Any]) -> None:
+def _check_room(folder: Path, episodes: Sequence[Any]) -> None:
     """Grow the file by more than these need, and cut it back: a write that fails in HDF5 crashes Python."""
+    file = folder / "main_data.hdf5"
     end = file.stat().st_size
     try:
         with file.open("ab") as growing:
             for episode in episodes:
                 growing.write(bytes(2 * len(pickle.dumps(episode)) + _EPISODE_OVERHEAD))
-    except OSError as error:
-        raise OSError(
-            f"no room for the dataset ({error.strerror}): free some, and the same command goes on"
-        ) from None
     finally:
         os.truncate(file, end)
 
@@ -103,16 +101,19 @@ def _check_room(file: Path, episodes: Sequence[Any]) -> None:
 def _write(dataset_id: str, env: gym.Env[Any, Any], episodes: Iterator[Any], facts: dict[str, Any]) -> int:
     sight = "saw the hidden cards" if facts["saw_hidden_cards"] else "saw no hidden card"
     description = f"{facts['game']} training deals, played by {facts['player']}, which {sight}."
+    path = get_dataset_path(dataset_id)
     with _staged(dataset_id):
-        with warnings.catch_warnings():
+        with writing(path), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "`.*` is set to None")  # no author or link is ours to give
             dataset = minari.create_dataset_from_buffers(
                 dataset_id, [], env, env, algorithm_name=facts["player"], description=description
             )
         while some := list(islice(episodes, _EPISODES_AT_ONCE)):
-            _check_room(dataset.storage.data_path / "main_data.hdf5", some)
-            dataset.storage.update_episodes(some)
-        dataset.storage.update_metadata({"dragon": {"version": 1, **facts}})
+            with writing(path):
+                _check_room(dataset.storage.data_path, some)
+                dataset.storage.update_episodes(some)
+        with writing(path):
+            dataset.storage.update_metadata({"dragon": {"version": 1, **facts}})
         if not (count := dataset.storage.total_episodes):
             raise ValueError(f"there is no game to record: {facts['player']} gave no line for these deals")
     return count
@@ -132,7 +133,8 @@ def _make_namespace(dataset_id: str) -> None:
         if (get_dataset_path(str(folder)) / "data").exists():
             raise ValueError(f"{folder} is a dataset, and cannot be a namespace too")
     if namespace not in list_local_namespaces():
-        create_namespace(namespace)
+        with writing(get_dataset_path(namespace)):
+            create_namespace(namespace)
 
 
 def record_dataset(

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from dragon_env.files import check_new, write_atomically
+from dragon_env.files import check_new, write_atomically, writing
 from dragon_env.jobs.workers import Workers
+from dragon_env.older import journals as older_journals
 
 _FORMAT = "dragon-journal"
 _ADVICE = "remove it, or name another file"
@@ -82,25 +83,22 @@ class _Journal:
             self._read(*self.stored.splitlines(keepends=True))
 
     def _read(self, header: bytes, *lines: bytes) -> None:
-        head, shards = _parsed(header), self.job.shards
+        head = _parsed(header)
         if not isinstance(head, dict) or head.get("format") != _FORMAT or head.get("version") not in (1, 2):
             raise ValueError(f"{self.path} is no journal that this release reads: {_ADVICE}")
-        other_job = ValueError(f"{self.path} is from a run with other settings or deals: {_ADVICE}")
-        # All that an agent played under version 1 is played again, whatever has become of its keywords.
-        if head.get("job") != self.digest and not (head["version"] == 1 and self.job.author):
-            raise other_job
-        for number, line in enumerate(lines):
-            entry = _parsed(line)
-            if head["version"] == 1:
-                if not isinstance(entry, list) or number >= len(shards) or len(entry) != len(shards[number]):
-                    break  # only its place ties such a line to its deals
-                self.finished[number] = entry
-            elif isinstance(entry, dict):
-                shard, results = entry.get("shard", 0), entry.get("results", [])
-                if line == _line(header, shard, results):
-                    self.finished[shard] = results
-        if head.get("job") != self.digest and not self.finished:
-            raise other_job
+        same_job = head.get("job") == self.digest
+        if head["version"] == 1:
+            self.finished = older_journals.finished_shards(map(_parsed, lines), map(len, self.job.shards))
+            # All that an agent played under version 1 is played again, whatever has become of its keywords.
+            same_job |= bool(self.job.author and self.finished)
+        elif same_job:
+            for line in lines:
+                if isinstance(entry := _parsed(line), dict):
+                    shard, results = entry.get("shard", 0), entry.get("results", [])
+                    if line == _line(header, shard, results):
+                        self.finished[shard] = results
+        if not same_job:
+            raise ValueError(f"{self.path} is from a run with other settings or deals: {_ADVICE}")
 
     def _doubted(self) -> list[int]:
         """The shards to play again, from the longest games down, as those reach most of an agent's code."""
@@ -130,12 +128,12 @@ class _Journal:
             content = self.header + b"".join(_line(self.header, *entry) for entry in self.finished.items())
             if content != self.stored:
                 write_atomically(self.path, content)
-            with self.path.open("ab") as file:
-                for shard in range(len(job.shards)):
-                    if (results := self.finished.pop(shard, None)) is None:
-                        file.write(_line(self.header, shard, results := next(fresh)))
-                        file.flush()
-                    yield results
+            for shard in range(len(job.shards)):
+                if (results := self.finished.pop(shard, None)) is None:
+                    results = next(fresh)
+                    with writing(self.path), self.path.open("ab") as file:
+                        file.write(_line(self.header, shard, results))
+                yield results
 
 
 @contextlib.contextmanager

@@ -38,7 +38,10 @@ def start_ray(**options: Any) -> None:
     """`ray.init`, for a cluster on this machine that sends nothing off it. It has no dashboard."""
     if options.pop("include_dashboard", False):
         raise ValueError("Ray's dashboard asks cloud metadata addresses: to have it, call ray.init yourself")
-    resources = {"TPU": 0, **options.pop("resources", {})}  # Ray would ask Google's metadata about a TPU
+    if options.pop("address", None) not in (None, "local"):
+        raise ValueError("start_ray starts a cluster: to join one at an address, call ray.init yourself")
+    # Ray would ask Google's metadata about a TPU.
+    resources = {"TPU": 0, **(options.pop("resources", None) or {})}
     with on_this_machine():
         ray.init("local", include_dashboard=False, resources=resources, **options)
 
