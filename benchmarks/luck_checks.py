@@ -52,7 +52,7 @@ def cheats(game: str, workers: Workers) -> None:
     if game == "dragon":
         suspects["ppo-reveal"] = _play("ppo-reveal", game, deals[:SUSPECT].tolist(), workers)
     for name, records in suspects.items():
-        found = adjust(records, workers, False)
+        found = adjust(Judge.load(game), records, workers, False)
         errors = found.luck / found.luck_error
         enough = math.ceil(len(records) * (TOO_LUCKY / errors) ** 2)
         print(f"{name}: {errors:.1f} standard errors in {len(records):,} games, so {TOO_LUCKY} in {enough:,}")

@@ -16,6 +16,7 @@ from dragon_env.evaluation.luck import game_scores
 from dragon_env.evaluation.published import FOLDER, baseline_names
 from dragon_env.formats.baselines import load_scored
 from dragon_env.jobs.workers import Workers
+from dragon_env.judge import Judge
 from dragon_env.reporting.publishing import store_baseline
 from dragon_env.statistics import difference_over_seeds_and_deals, mean_rate_interval
 from helpers import DATA, ROOT, needs_module
@@ -267,7 +268,7 @@ def test_luck_is_taken_out_beside_the_plain_figures(seeds):
     ours, theirs = evaluate("heuristic", "dragon", range(40, 20, -1)), seeds[0]
     plain, found = compare(ours, theirs), compare(ours, theirs, luck=True, workers=1)
     assert (found.difference, found.p_value, plain.luck_adjusted) == (plain.difference, plain.p_value, None)
-    scores = game_scores(ours.records + theirs.records[40:20:-1], Workers(1), False)
-    paired = difference_over_seeds_and_deals(scores[None, :20], scores[None, 20:])
+    scores = game_scores(Judge.load("dragon"), [ours.records, theirs.records[40:20:-1]], Workers(1), False)
+    paired = difference_over_seeds_and_deals(scores[:1], scores[1:])
     assert found.luck_adjusted.ci95 == pytest.approx(paired.ci95)
     assert found.luck_adjusted.difference != plain.difference

@@ -11,6 +11,7 @@ from typing import Any
 from dragon_env.cli import options
 from dragon_env.evaluation.published import baseline, baseline_names
 from dragon_env.formats.baselines import load_scored
+from dragon_env.formats.results import WHEN_LUCK_HOLDS
 from dragon_env.reporting.comparison import Comparison, Scored, compare
 from dragon_env.runs.folder import RunFolder
 from dragon_env.statistics import Difference, rate_in_words
@@ -57,7 +58,7 @@ def _difference_in_words(found: Comparison | Difference) -> str:
 def _compare(args: argparse.Namespace) -> None:
     """Test whether one side wins more than another, allowing for the deals and, given several, the seeds."""
     first, second = _sides(args)
-    found = compare(first, second, luck=args.luck, workers=args.workers)
+    found = compare(first, second, luck=options.chosen_luck(args), workers=args.workers)
     names = [", ".join(dict.fromkeys(run.agent for run in side)) for side in (first, second)]
     if args.json:
         fields = {name: value for name, value in asdict(found).items() if value is not None}
@@ -70,6 +71,7 @@ def _compare(args: argparse.Namespace) -> None:
     print(f"{test}: p = {found.p_value:.2g}")
     if adjusted := found.luck_adjusted:
         print(f"with the luck taken out: {_difference_in_words(adjusted)}, p = {adjusted.p_value:.2g}")
+        print(WHEN_LUCK_HOLDS)
     print(found.scope)
 
 
@@ -80,6 +82,6 @@ def add_commands(commands: Any) -> None:
     )
     parser.add_argument("--against", nargs="+", metavar="B", help="the other side; two results need none")
     options.add_game(parser, default=None)
-    parser.add_argument("--luck", action="store_true", help="also test with the luck of the cards taken out")
+    options.add_luck(parser, "also test with the luck of the cards taken out")
     options.add_workers(parser)
     options.add_json(parser)

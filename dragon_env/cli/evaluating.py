@@ -15,7 +15,7 @@ from dragon_env.evaluation import checks
 from dragon_env.evaluation.evaluate import evaluate
 from dragon_env.formats.deal_files import read_deals
 from dragon_env.formats.records import Record
-from dragon_env.formats.results import Result, load_played
+from dragon_env.formats.results import WHEN_LUCK_HOLDS, Result, load_played
 from dragon_env.jobs.workers import Workers
 from dragon_env.statistics import rate_in_words
 
@@ -97,7 +97,7 @@ def _verify(args: argparse.Namespace) -> int:
     else:
         print(f"Verified: every move is legal, and the wins are {rate_in_words(wins, len(records))}.")
         if adjusted:
-            print(f"With the luck taken out: {adjusted}.")
+            print(f"With the luck taken out: {adjusted}.", WHEN_LUCK_HOLDS, sep="\n")
         print(*notes, _LIMITS_OF_LUCK if adjusted else _LIMITS_OF_A_REPLAY, sep="\n")
     return 1 if faults else 0
 

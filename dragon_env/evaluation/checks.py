@@ -10,7 +10,8 @@ from dragon_env.engine.replay import Replay, replay
 from dragon_env.engine.rules import GAMES
 from dragon_env.engine.words import refusal
 from dragon_env.envs.keywords import Keywords
-from dragon_env.evaluation.luck import adjust, luck_faults
+from dragon_env.evaluation.luck import adjust, luck_fault
+from dragon_env.evaluation.selection import check_independent, picking_fault
 from dragon_env.evaluation.tally import tally
 from dragon_env.formats.records import Deal, Record
 from dragon_env.formats.results import LuckAdjusted, Result
@@ -146,7 +147,8 @@ def audit(result: Result, luck: Luck, workers: Workers, progress: bool) -> Audit
         return Audit(faults, [f"{_UNCHECKED}: ask for luck to check it."] if claimed else [], None)
     if faults:
         return Audit(faults, [f"{_UNCHECKED}: the result has other faults."], None)
-    true, unchecked = adjust(result.records, workers, progress, judge), []
+    check_independent(result.records)
+    true, unchecked = adjust(judge, result.records, workers, progress), []
     if claimed and claimed.judge != true.judge:
         unchecked.append(f"{_UNCHECKED}: it is by {claimed.judge}, not {true.judge}.")
     elif claimed:
@@ -155,7 +157,8 @@ def audit(result: Result, luck: Luck, workers: Workers, progress: bool) -> Audit
             for name, value in true
             if _differ(getattr(claimed, name), value, _LUCK_TOLERANCE)
         ]
-    return Audit(faults + luck_faults(true), unchecked, true)
+    void = list(filter(None, [luck_fault(true.luck, true.luck_error), picking_fault(result.records)]))
+    return Audit(faults + void, unchecked, None if void else true)
 
 
 def verify(
@@ -163,7 +166,8 @@ def verify(
 ) -> list[str]:
     """Replay a result and return its faults. None proves the moves legal, not that the agent was fair.
 
-    With `luck`, a luck-adjusted rate is recomputed, and games that are too lucky to be true are a fault.
+    With `luck`, a luck-adjusted rate is recomputed. Games that are too lucky to be true are then a fault, as
+    are deals that were picked by their cards.
     """
     found = audit(result, luck, Workers(workers), progress)
     for claim in found.unchecked:

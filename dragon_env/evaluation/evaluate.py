@@ -19,8 +19,9 @@ from dragon_env.engine.rules import GAMES, Rules, find_rules
 from dragon_env.envs.keywords import Keywords
 from dragon_env.evaluation.agents import agent_fingerprint, agent_name, prepare
 from dragon_env.evaluation.checks import Luck, check_starts, luck_judge
-from dragon_env.evaluation.luck import adjust
+from dragon_env.evaluation.luck import adjust, luck_fault
 from dragon_env.evaluation.play import play_batch
+from dragon_env.evaluation.selection import check_unselected
 from dragon_env.evaluation.tally import tally
 from dragon_env.formats.records import Deal, Record, parse
 from dragon_env.formats.results import Result
@@ -142,6 +143,8 @@ def evaluate(
     ready, in_force = prepare(agent, game, keywords)
     check_starts(chosen, in_force.reveal)
     judge = luck_judge(game, in_force.reveal, luck)
+    if judge is not None:
+        check_unselected(chosen)
     player = Player(agent, ready, game, in_force, seed, illegal_limit)
     records, totals = [], Counter[str]()
     with running(player.job(chosen), where, None if out is None else Path(out), progress) as outcomes:
@@ -157,9 +160,11 @@ def evaluate(
             mean_choices=totals["choices"] / len(records),
             mean_steps=(totals["actions"] + totals["illegal"]) / len(records),
             resigned=totals["resigned"] or None,
-            luck_adjusted=None if judge is None else adjust(records, where, progress, judge),
+            luck_adjusted=None if judge is None else adjust(judge, records, where, progress),
             records=records,
         )
+        if (found := result.luck_adjusted) and (fault := luck_fault(found.luck, found.luck_error)):
+            raise ValueError(f"{fault}. Leave luck out to get the plain win rate")
         if out is not None:
             result.save(out)
     return result

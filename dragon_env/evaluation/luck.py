@@ -1,9 +1,8 @@
-"""Win rates with the luck taken out, after AIVAT. docs/judge.md gives the method and its limits."""
+"""Win rates with the luck taken out by a control variate. docs/judge.md gives the method and its limits."""
 
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -36,9 +35,9 @@ def _measure(judge: Judge, records: Sequence[Record]) -> list[tuple[float, float
     return list(zip(luck.tolist(), variance.tolist(), value(seen).tolist(), strict=True))
 
 
-def _value_deals(judge: Judge, seeds: Sequence[int]) -> list[np.ndarray]:
-    rngs = (np.random.default_rng(seed) for seed in seeds)
-    return [quick_values(judge, training_states(judge.rules, _OTHER_DEALS, rng)) for rng in rngs]
+@functools.lru_cache(maxsize=32)  # every result is measured against the same training deals
+def _value_deals(judge: Judge, seed: int) -> np.ndarray:
+    return quick_values(judge, training_states(judge.rules, _OTHER_DEALS, np.random.default_rng(seed)))
 
 
 def measured(judge: Judge, records: Sequence[Record], workers: Workers, progress: bool) -> np.ndarray:
@@ -49,21 +48,34 @@ def measured(judge: Judge, records: Sequence[Record], workers: Workers, progress
         return np.array(list(rows)).T
 
 
-def game_scores(records: Sequence[Record], workers: Workers, progress: bool, judge: Any = None) -> np.ndarray:
-    """Each game's outcome less its luck, up to a constant of its deal, which cancels between two agents."""
-    luck, _, _ = measured(Judge.load(records[0].game, judge), records, workers, progress)
-    return np.array([record.won for record in records]) - luck
+def _variance_of_mean(luck: np.ndarray, variance: np.ndarray) -> float:
+    # The larger of the foreseen and the observed spread, so that a few quiet games raise no alarm.
+    return max(variance.mean(), (luck**2).mean()) / len(luck)
+
+
+def game_scores(
+    judge: Judge, runs: Sequence[Sequence[Record]], workers: Workers, progress: bool
+) -> np.ndarray:
+    """Each game's outcome less its luck, with a row for each run, as they all played the same deals.
+
+    The luck of the deal itself stays in, since it cancels between two runs.
+    """
+    records = [record for run in runs for record in run]
+    luck, variance, _ = measured(judge, records, workers, progress).reshape(3, len(runs), -1)
+    for of_run in zip(luck, variance, strict=True):
+        if fault := luck_fault(of_run[0].mean(), math.sqrt(_variance_of_mean(*of_run))):
+            raise ValueError(fault)
+    return np.array([record.won for record in records]).reshape(luck.shape) - luck
 
 
 def deal_values(judge: Judge, games: int, workers: Workers) -> np.ndarray:
     """Of enough training deals to stand for the average deal beside so many games."""
-    seeds = [[seed] for seed in range(max(games // _SHARD, 4))]
-    return np.concatenate([part for (part,) in workers.map(functools.partial(_value_deals, judge), seeds)])
+    seeds = range(max(games // _SHARD, 4))
+    return np.concatenate(list(workers.map(functools.partial(_value_deals, judge), seeds)))
 
 
-def adjust(records: Sequence[Record], workers: Workers, progress: bool, judge: Any = None) -> LuckAdjusted:
-    """The win rate of a fair agent's games, less their luck."""
-    judge = Judge.load(records[0].game, judge)
+def adjust(judge: Judge, records: Sequence[Record], workers: Workers, progress: bool) -> LuckAdjusted:
+    """The win rate of a fair agent's games, less their luck. It stands only if there is no `luck_fault`."""
     measures = measured(judge, records, workers, progress)
     return sum_up(judge, records, measures, deal_values(judge, len(records), workers))
 
@@ -90,18 +102,20 @@ def sum_up(judge: Judge, records: Sequence[Record], measures: np.ndarray, others
         ci95=(low, high),
         judge=judge.name,
         luck=luck.mean(),
-        # The larger of the foreseen and the observed spread, so that a few quiet games raise no alarm.
-        luck_error=math.sqrt(max(variance.mean(), (luck**2).mean()) / games + error_of_others),
+        luck_error=math.sqrt(_variance_of_mean(luck, variance) + error_of_others),
         variance_ratio=wins.var() / scores.var() if scores.var() else 1.0,
     )
 
 
-def luck_faults(adjusted: LuckAdjusted) -> list[str]:
-    """A fault, if the games were too lucky to be fair."""
-    if adjusted.luck <= TOO_LUCKY * adjusted.luck_error:
-        return []
-    return [
-        f"the games are too lucky to be true: luck gave {adjusted.luck:+.1%}, which is "
-        f"{adjusted.luck / adjusted.luck_error:.1f} standard errors. The agent saw hidden cards, had several "
-        "attempts or was trained on these deals, or the deals were picked by their cards"
-    ]
+def luck_fault(luck: float, error: float) -> str | None:
+    """A fault, if the mean luck of some games is too far from 0 for fair play on unselected deals."""
+    if abs(luck) <= TOO_LUCKY * error:
+        return None
+    how, cause = "unlucky", "The deals were picked by their cards"
+    if luck > 0:
+        how = "lucky"
+        cause += ", or the agent saw hidden cards, had several attempts or was trained on these deals"
+    return (
+        f"the games are too {how} to be true: luck gave {luck:+.1%}, which is "
+        f"{abs(luck) / error:.1f} standard errors. {cause}"
+    )

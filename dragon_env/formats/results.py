@@ -10,6 +10,7 @@ from dragon_env.formats.records import GameName, PlayedVersion, Record, own_rule
 from dragon_env.statistics import rate_in_words
 
 MAX_FILE_BYTES = 512 << 20
+WHEN_LUCK_HOLDS = "It holds only for independent deals that were not picked by their cards."
 
 
 class LuckAdjusted(BaseModel):
@@ -85,13 +86,17 @@ class Summary(BaseModel):
             f"won:      {rate_in_words(self.wins, self.games)}",
         ]
         if self.luck_adjusted is not None:
-            lines.append(f"adjusted: {self.luck_adjusted}")
+            lines += [
+                f"adjusted: {self.luck_adjusted}",
+                "          This estimates the rate over all such deals, not over these alone.",
+                f"          {WHEN_LUCK_HOLDS}",
+            ]
         if self.fair_optimum is not None:
-            gap = 100 * ((self.luck_adjusted or self).win_rate - self.fair_optimum)
+            # Both figures speak of these deals. The adjusted rate speaks of the game's average deal.
+            gap = 100 * (self.win_rate - self.fair_optimum)
             lines.append(
-                f"optimum:  {self.fair_optimum:.1%} by perfect fair play; "
-                f"the {'adjusted rate' if self.luck_adjusted else 'win rate'} is "
-                f"{abs(gap):.1f} points {'above' if gap > 0 else 'below'} it"
+                f"optimum:  perfect fair play can expect {self.fair_optimum:.1%} of these deals; "
+                f"the win rate is {abs(gap):.1f} points {'above that, by luck' if gap > 0 else 'below that'}"
             )
         if self.ceiling is not None:
             lines.append(

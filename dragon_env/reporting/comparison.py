@@ -7,10 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from dragon_env.evaluation.checks import Luck, luck_judge
+from dragon_env.evaluation.luck import game_scores
+from dragon_env.evaluation.selection import check_unselected
 from dragon_env.formats.baselines import Baseline
 from dragon_env.formats.records import Deal
 from dragon_env.formats.results import Result
 from dragon_env.jobs.workers import Workers
+from dragon_env.judge.judge import Judge
 from dragon_env.statistics import (
     Difference,
     difference_over_seeds_and_deals,
@@ -94,13 +98,12 @@ def outcomes(runs: Sequence[Scored], games: np.ndarray) -> np.ndarray:
     return np.array([np.array(row, float)[indices] for row, indices in zip(won, games, strict=True)])
 
 
-def _without_luck(runs: Sequence[Scored], games: np.ndarray, workers: Workers, progress: bool) -> np.ndarray:
-    records = [run.records[index] for run, indices in zip(runs, games, strict=True) for index in indices]
-    if runs[0].track != "fair":
-        raise ValueError("luck can be taken out of fair play only, and these agents saw every card")
-    from dragon_env.evaluation.luck import game_scores
-
-    return game_scores(records, workers, progress).reshape(games.shape)
+def _without_luck(
+    judge: Judge, runs: Sequence[Scored], games: np.ndarray, workers: Workers, progress: bool
+) -> np.ndarray:
+    records = [[run.records[index] for index in indices] for run, indices in zip(runs, games, strict=True)]
+    check_unselected(records[0])
+    return game_scores(judge, records, workers, progress)
 
 
 def _scope(first: int, second: int) -> str:
@@ -116,20 +119,22 @@ def compare(
     first: Scored | Sequence[Scored],
     second: Scored | Sequence[Scored],
     *,
-    luck: bool = False,
+    luck: Luck = False,
     workers: int | None = None,
     progress: bool = True,
 ) -> Comparison:
     """A paired test of two sides. Each is a result, or a list with one for each seed.
 
-    With `luck`, the games are also replayed, on `workers`, for the same test on luck-adjusted outcomes.
+    With `luck`, the games are also replayed, on `workers`, for the same test on luck-adjusted outcomes:
+    True takes the shipped judge, and a path the judge of that training run.
     """
     sides = [list(side) if isinstance(side, list | tuple) else [side] for side in (first, second)]
     for side in sides:
         check_seeds(side)
     runs: list[Any] = [*sides[0], *sides[1]]
     _check_alike(runs)
-    if workers is not None and not luck:
+    judge = luck_judge(runs[0].game, runs[0].track == "reveal", luck)
+    if workers is not None and judge is None:
         raise ValueError("workers only serve to take the luck out: ask for that too, or leave them out")
     games, split = shared_games(runs), [len(sides[0])]
     ours, theirs = np.split(outcomes(runs, games), split)
@@ -145,8 +150,8 @@ def compare(
     else:
         found = difference_over_seeds_and_deals(ours, theirs)
     adjusted = None
-    if luck:
-        scores = _without_luck(runs, games, Workers(workers), progress)
+    if judge is not None:
+        scores = _without_luck(judge, runs, games, Workers(workers), progress)
         adjusted = difference_over_seeds_and_deals(*np.split(scores, split))
     return Comparison(
         deals,
