@@ -3,7 +3,7 @@
 from dragon_env.judge.gradients import inputs, linked_gradients, linked_sums
 from dragon_env.judge.judge import Judge, weights_file
 from dragon_env.judge.network import SHAPES
-from dragon_env.judge.players import BestPlayer, JudgePlayer
+from dragon_env.players.search_agent import BestPlayer, JudgePlayer
 
 __all__ = [
     "SHAPES",

@@ -10,9 +10,9 @@ import numpy as np
 from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.game import Game
-from dragon_env.judge.foresight import best_turn, foresight_for, move_values, turn_values
 from dragon_env.judge.judge import STOCK_ORDERS, Judge, seed_of
 from dragon_env.judge.luck import luck_of_turns
+from dragon_env.search.foresight import best_turn, foresight_for, move_values, turn_values
 from dragon_env.search.lines import spelled_out
 from dragon_env.search.stretch import MOST_NODES, NOTHING
 from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen

@@ -7,10 +7,10 @@ import numpy as np
 from dragon_env.engine.position import COMPACT_SIZE
 from dragon_env.engine.shortcuts import NO_SHORTCUT, take_shortcut
 from dragon_env.jit import kernel
-from dragon_env.judge.foresight import Foresight, best_turn, foresight_for
 from dragon_env.judge.judge import Judge
 from dragon_env.observe.planes import write_compact
 from dragon_env.players.simple import Heuristic
+from dragon_env.search.foresight import Foresight, best_turn, foresight_for
 from dragon_env.search.stretch import MOST_NODES, NOTHING
 from dragon_env.search.turns import count_unseen, stock_is_seen
 from dragon_env.states import States, positions_in
