@@ -1,4 +1,4 @@
-"""Upper bounds on fair play. docs/fair-play.md gives the argument.
+"""Upper bounds on fair play. docs/solver.md gives the argument.
 
 The face-down cards form a queue, and each card that is turned, wherever it lies, is the next one in it.
 A fair player cannot tell this from the real game. The player here is told the queue and the stock or reserve.
@@ -23,7 +23,7 @@ from dragon_env.search.exact import OUT_OF_ROOM, best_chance, new_memory
 from dragon_env.statistics import rate_in_words
 
 WON, LOST, UNDECIDED = "WL?"
-_SMALL_ROWS = [1 << power for power in (10, 12, 14, 16)]  # these settle most deals, and nearly every win
+_SMALL_ROWS = [1 << power for power in (10, 12, 14, 16)]  # these decide most deals, and nearly every win
 _QUICK_ROWS, _MOST_QUICK_PASSES = 1 << 13, 16
 
 

@@ -11,9 +11,9 @@ from matplotlib.ticker import PercentFormatter
 
 from dragon_env.judge import Judge
 from dragon_env.judge.judge import training_states
-from dragon_env.search.stretch import FOUND, new_room, search_each
+from dragon_env.search.stretch import FOUND, Limits
 from dragon_env.search.turns import count_unseen
-from dragon_env.states import positions_in, states_at
+from dragon_env.states import states_at
 
 GAMES = ("dragon", "klondike3", "klondike1")
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "calibration.png"
@@ -67,11 +67,11 @@ def speed(deals: int) -> None:
 
     for game in GAMES:
         judge, ratios = Judge.load(game), []
-        starts = positions_in(training_states(judge.rules, deals, np.random.default_rng(0)))
+        starts = training_states(judge.rules, deals, np.random.default_rng(0))
         for _ in range(5):
-            arguments = new_room(), judge._weights, starts, 40, 0.5, 0.1, np.empty((deals, 1), FOUND)
             began = time.process_time()
-            ratios.append(search_each(*arguments) / (time.process_time() - began) / openspiel_speed())
+            valued = judge.search_stretches(starts, Limits(40, 0.5, 0.1), np.empty((deals, 1), FOUND))
+            ratios.append(valued / (time.process_time() - began) / openspiel_speed())
         print(f"{game}: {statistics.median(ratios):.1f} positions judged for each of OpenSpiel's steps")
 
 

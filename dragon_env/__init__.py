@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dragon_env.jobs.ray_pool import start_ray as start_ray
     from dragon_env.judge.advice import advise, review
     from dragon_env.judge.judge import win_chance
+    from dragon_env.players.search_agent import SearchAgent
     from dragon_env.reporting.comparison import compare
     from dragon_env.reporting.report import report
     from dragon_env.search.optimum import fair_optimum
@@ -34,6 +35,7 @@ __all__ = [
     "VALIDATION_DEALS",
     "Game",
     "Rules",
+    "SearchAgent",
     "States",
     "advise",
     "baseline",
@@ -56,6 +58,7 @@ __all__ = [
 
 # Loaded on first use, so that a worker which only steps an environment starts quickly.
 _LAZY = {
+    "SearchAgent": "players.search_agent",
     "States": "states",
     "advise": "judge.advice",
     "baseline": "evaluation.published",

@@ -14,8 +14,9 @@ from dragon_env.engine.cards import N_ACTIONS, N_CARDS, N_DESTINATIONS, whole_nu
 from dragon_env.engine.deals import check_deal, check_seed
 from dragon_env.engine.game import Game, game_at, position_in
 from dragon_env.engine.layouts import layout_deck
-from dragon_env.engine.position import POSITION, UNSEEN
+from dragon_env.engine.position import POSITION
 from dragon_env.engine.rules import Rules, find_rules
+from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.engine.table import new_position, unpickled_positions
 from dragon_env.engine.words import refusal
 from dragon_env.engine.worlds import observation_bytes, refuse_fault
@@ -231,15 +232,6 @@ class States:
         parents, actions = np.divmod(np.flatnonzero(self.masks(mask, shortcuts)), N_ACTIONS)
         return Children(self[parents].step(actions, shortcuts), parents, actions)
 
-    def _shown_by(self, actions: np.ndarray, shortcuts: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The cards that each action shows, in order, and how many are unseen before it."""
-        unseen = self._positions["known"]["place"] == UNSEEN
-        after = self._after(actions, shortcuts, False)._positions["known"]
-        shown = unseen & (after["place"] != UNSEEN)
-        spots = np.where(shown, after["place"].astype(np.int64) * N_CARDS + after["index"], N_CARDS**2)
-        cards = spots.argsort(axis=1)[:, : shown.sum(axis=1).max(initial=1)]
-        return np.where(np.take_along_axis(shown, cards, 1), cards, chance.NOT_SHOWN), unseen.sum(axis=1)
-
     def outcomes(
         self, actions: Any, shortcuts: bool = False, *, most: int | None = None, seed: int = 0
     ) -> Outcomes:
@@ -250,16 +242,17 @@ class States:
         """
         actions, state = self._check_actions(actions), np.uint64(check_seed(seed))
         limit = math.inf if most is None else whole_number(most, "most", 1, MAX_STATES)
-        shown, unseen = self._shown_by(actions, shortcuts)
-        choices = np.where(shown == chance.NOT_SHOWN, 1.0, unseen[:, None] - np.arange(shown.shape[1]))
-        possible = choices.prod(axis=1)
+        after = self._after(actions, shortcuts, False)
+        shown = chance.unseen_counts(self._positions) - chance.unseen_counts(after._positions)
+        showing, possible = np.where(shown, actions, NO_SHORTCUT), np.empty(len(self))
+        chance.count_rows(self._positions, showing, possible)
         _check_size(np.minimum(possible, limit).sum(), "give most= to sample the outcomes")
         counts = np.minimum(possible, limit).astype(np.int64)
         parents = np.arange(len(self)).repeat(counts)
         numbers = np.arange(len(parents)) - (counts.cumsum() - counts)[parents]
         numbers[(possible > limit)[parents]] = chance.AT_RANDOM
-        worlds, cards = self[parents], shown[parents]
-        chance.arrange_outcomes(worlds._positions, numbers, state, cards)
+        worlds, cards = self[parents], np.full((len(parents), shown.max(initial=1)), chance.NOT_SHOWN)
+        chance.arrange_rows(worlds._positions, showing[parents], numbers, state, cards)
         return Outcomes(
             worlds._after(actions[parents], shortcuts, False), parents, cards, 1 / counts[parents]
         )

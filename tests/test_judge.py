@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 
 import dragon_agents
@@ -12,7 +13,7 @@ from dragon_agents.judge_network import JudgeNetwork
 from dragon_env import VALIDATION_DEALS, Game, States, advise, compare, evaluate, explain, win_chance
 from dragon_env.cli import main
 from dragon_env.engine.shortcuts import NO_SHORTCUT
-from dragon_env.judge import SHAPES, Judge, inputs, linked_gradients, linked_sums, weights_file
+from dragon_env.judge import LAYOUT, SHAPES, Judge, inputs, linked_gradients, linked_sums, weights_file
 from dragon_env.judge import advice as advice_module
 from dragon_env.judge.advice import review
 from dragon_env.search.depth_first import UNLIMITED
@@ -21,12 +22,27 @@ from dragon_env.search.turns import with_stock_seen
 from helpers import YUKON, registered, run_python, shuffle_unseen
 from plain import DECK
 
+# Stored results cite these.
+NAMES = {
+    "dragon": "judge-1-9fa0344f",
+    "dragon-full": "judge-1-57c6f317",
+    "dragon-reserve7": "judge-1-62574109",
+    "chinese": "judge-1-748d10a5",
+    "klondike1": "judge-1-e78c103e",
+    "klondike3": "judge-1-385bc2eb",
+    "dragon-mini": "judge-1-d7b9f7e7",
+}
 
-def midgame(name, deal, moves):
+
+def after(name, deal, moves):
     game = Game(name, deal)
-    for move in evaluate("judge", name, [deal]).records[0].moves[:moves]:
+    for move in moves:
         game.play(move)
     return game
+
+
+def midgame(name, deal, moves):
+    return after(name, deal, evaluate("judge", name, [deal]).records[0].moves[:moves])
 
 
 def test_the_compiled_network_and_torchs_agree(game):
@@ -63,6 +79,7 @@ def test_no_unseen_card_changes_a_search(game):
         known = with_stock_seen(States.of([midgame(game, 20_001, moves)])).observe()
         found = judge.search(States.sample(game, known, count=6), turns=3)
         assert (found["chance"] == found["chance"][0]).all()
+        assert moves or found["chance"][0, 0] > 0
 
 
 @pytest.mark.parametrize("name", ["dragon", "klondike3"])
@@ -76,11 +93,23 @@ def test_deals_that_differ_in_unseen_cards_get_the_same_advice(name):
     assert advise(other) == advise(game) != []
 
 
-def test_the_judge_beats_the_heuristic(game):
-    deals = VALIDATION_DEALS[: 200 if game == "klondike3" else 100]
-    judged, plain = (evaluate(agent, game, deals, workers=1) for agent in ("judge", "heuristic"))
+@pytest.mark.parametrize(("name", "deals"), [("klondike3", 60), ("chinese", 60), ("dragon-mini", 200)])
+def test_the_judge_beats_the_heuristic(name, deals):
+    """In the other games its lead is too small to show on a few deals."""
+    judged, plain = (
+        evaluate(agent, name, VALIDATION_DEALS[:deals], workers=1) for agent in ("judge", "heuristic")
+    )
+    comparison = compare(judged, plain)
+    assert comparison.difference > 0
+    assert comparison.p_value < 0.02
+
+
+def test_the_judge_plays_every_game_better_than_chance(game):
+    judged, random = (
+        evaluate(agent, game, VALIDATION_DEALS[:60], workers=1) for agent in ("judge", "random")
+    )
     assert judged.illegal_actions == 0
-    assert judged.wins >= plain.wins * (1.5 if game == "klondike3" else 0.9)
+    assert judged.wins > random.wins
 
 
 def test_best_is_strong_and_needs_no_torch():
@@ -141,13 +170,6 @@ def test_following_the_advice_ends_the_game(name):
         assert len(game.moves) < 300
         game.play(advice[0].action)
     assert len(game.moves) > 5
-
-
-def after(name, deal, moves):
-    game = Game(name, deal)
-    for move in moves:
-        game.play(move)
-    return game
 
 
 def test_advice_is_that_of_the_same_table_with_no_history():
@@ -249,7 +271,27 @@ def test_shipped_weights_match_their_settings_file_and_survive_pickling(game):
     path, judge = weights_file(game), Judge.load(game)
     stored = storage.load(path)
     assert stored.settings == dragon_agents.Settings(**json.loads(path.with_suffix(".json").read_text()))
-    assert pickle.loads(pickle.dumps(judge)).name == judge.name
+    assert pickle.loads(pickle.dumps(judge)).name == judge.name == NAMES[game]
+
+
+def with_layout(path, folder, layout):
+    """A copy of a weights file that names another layout, or none, as earlier releases wrote it."""
+    with safetensors.safe_open(path, "numpy") as file:
+        header = json.loads(file.metadata()["dragon"])
+    assert header.pop("layout") == LAYOUT
+    header |= {"layout": layout} if layout else {}
+    copy = folder / "copy.safetensors"
+    safetensors.numpy.save_file(safetensors.numpy.load_file(path), copy, {"dragon": json.dumps(header)})
+    return copy
+
+
+@pytest.mark.parametrize(
+    "load", [lambda path: Judge.load("dragon", path), lambda path: dragon_agents.load(path).valuer]
+)
+def test_weights_open_only_with_the_features_that_they_were_trained_on(load, tmp_path):
+    assert load(with_layout(weights_file("dragon"), tmp_path, None)).name == NAMES["dragon"]
+    with pytest.raises(ValueError, match=f"feature layout 0123, but this release has {LAYOUT}"):
+        load(with_layout(weights_file("dragon"), tmp_path, "0123"))
 
 
 @pytest.mark.parametrize("fill", [np.nan, None])

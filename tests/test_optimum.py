@@ -5,7 +5,6 @@ import json
 import numpy as np
 import pytest
 
-import penalties
 from dragon_env import VALIDATION_DEALS, Game, Rules, States, evaluate, fair_optimum, verdicts
 from dragon_env.cli import main
 from dragon_env.evaluation.optima import optima
@@ -159,17 +158,6 @@ def test_label_remakes_the_shipped_optima(tmp_path, capsys):
     assert json.loads(out.read_bytes())["optima"] == list(optima("dragon-mini")[:5])
     assert main(["label", "--fair", "--deals", "1", "--out", str(tmp_path / "dragon.json")]) == 2
     assert "at most 12 unseen cards" in capsys.readouterr().err
-
-
-def test_penalties_by_exact_values_bound_fair_play_exactly_and_others_from_above():
-    with registered(TINY[0]) as name:
-        games = (Game(name, deal) for deal in range(20_000, 21_000))
-        game = next(game for game in games if 0 < fair_optimum(game) < 1)
-        worlds, weights = penalties.all_worlds(States.of([game])), np.random.default_rng(0).random(124)
-        exact = penalties.best_scores(worlds, lambda states: exact_chances(states, 10**7))
-        wrong = penalties.best_scores(worlds, lambda states: np.sin(states.observe() @ weights))
-        assert exact == pytest.approx(np.full(len(worlds), fair_optimum(game)))
-        assert wrong.mean() > fair_optimum(game) + 0.01
 
 
 def test_with_exact_values_perfect_play_shows_no_variance_but_the_deals():

@@ -52,13 +52,13 @@ def test_a_budget_that_ends_proves_nothing():
 
 
 def test_compiling_does_not_count_against_the_seconds(monkeypatch):
-    clock, run = [0.0], solver._run
+    clock, run = [0.0], solver.try_each
 
-    def slow_at_first(*arguments):
+    def slow_at_first(*arguments, **keywords):
         clock[0] = 100.0
-        return run(*arguments)
+        return run(*arguments, **keywords)
 
-    monkeypatch.setattr(solver, "_run", slow_at_first)
+    monkeypatch.setattr(solver, "try_each", slow_at_first)
     monkeypatch.setattr(solver, "time", SimpleNamespace(monotonic=lambda: clock[0]))
     solver._compile.cache_clear()
     assert solve(Game("dragon", verdicts("dragon").index(False)), seconds=1).winnable is False

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from dragon_agents import shipped
 from dragon_agents.settings import Settings
+from dragon_env.judge import LAYOUT, check_layout
 from dragon_env.toolkit import WeightsHeader, read_weights, weights_at, write_weights
 
 
@@ -57,11 +58,15 @@ def save(
         tensors |= {f"optimizer.{parameter}.{name}": value for name, value in state.items()}
     # Copies, as safetensors refuses weights that layers share.
     tensors = {key: value.detach().cpu().contiguous().clone() for key, value in tensors.items()}
+    if header.settings.get("learner") == "judge":
+        header = header.model_copy(update={"layout": LAYOUT})
     write_weights(path, header, tensors, "torch")
 
 
 def load(path: Path) -> Stored:
     header, tensors = read_weights(path, "torch")
+    if header.settings.get("learner") == "judge":
+        check_layout(path, header.layout)
     try:
         return Stored(Settings.parse(header.settings), header, tensors)
     except ValueError as error:

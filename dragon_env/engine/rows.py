@@ -6,8 +6,8 @@ from dragon_env.engine.choices import offered_moves, write_mask
 from dragon_env.engine.deals import fill_deck, mix
 from dragon_env.engine.moves import any_move, has_move, play
 from dragon_env.engine.position import COMPACT_SIZE, deal, is_won, progress
-from dragon_env.engine.shortcuts import NO_SHORTCUT, offered_shortcuts, only_shortcut, take_shortcut
-from dragon_env.jit import Struct, helper, kernel
+from dragon_env.engine.shortcuts import NO_SHORTCUT, offered_shortcuts, shortcut_to_follow, take_shortcut
+from dragon_env.jit import kernel
 from dragon_env.jit.intrinsics import load_word, record_bytes
 
 _MOST_FORCED = 200  # more than a whole game's worth, unless the only shortcuts go round in a circle
@@ -58,17 +58,11 @@ def play_moves(
             play(after[row], actions[row])
 
 
-@helper
-def _list_shortcuts(position: Struct, sets: np.ndarray) -> None:
-    """Fill `sets[1]`."""
-    offered_moves(position, False, False, sets[0])
-    offered_shortcuts(position, sets[0], sets[1])
-
-
 @kernel
 def write_shortcut_masks(positions: np.ndarray, masks: np.ndarray, sets: np.ndarray) -> None:
     for row in range(len(positions)):
-        _list_shortcuts(positions[row], sets)
+        offered_moves(positions[row], False, False, sets[0])
+        offered_shortcuts(positions[row], sets[0], sets[1])
         write_mask(sets[1], masks[row])
 
 
@@ -82,14 +76,12 @@ def play_shortcuts(
     play_on: bool,
 ) -> None:
     for row in range(len(before)):
-        after[row] = before[row]
-        for taken in range(1 + _MOST_FORCED * play_on):
-            _list_shortcuts(after[row], sets)
-            shortcut = only_shortcut(sets[1]) if taken else actions[row]
-            if shortcut == NO_SHORTCUT:
-                break
-            offered = has_move(sets[1], shortcut)
-            refused[row] = not offered and any_move(sets[1])
-            if not offered:
+        after[row], refused[row], chosen = before[row], False, actions[row]
+        for _ in range(1 + _MOST_FORCED * play_on):
+            offered_moves(after[row], False, False, sets[0])
+            shortcut = shortcut_to_follow(after[row], sets[0], chosen, sets[1])
+            if shortcut == NO_SHORTCUT or (chosen != NO_SHORTCUT and shortcut != chosen):
+                refused[row] = chosen != NO_SHORTCUT and any_move(sets[1])
                 break
             take_shortcut(after[row], shortcut)
+            chosen = NO_SHORTCUT

@@ -3,6 +3,9 @@
 A shortcut is named by its last action. In Klondike, it includes the draws that bring its card to the top of
 the waste, or the move that takes a run off its card and onto that card's twin. docs/solver.md says why no
 win is lost.
+
+Environments, `States` and agents all follow shortcuts by the same two rules: `shortcut_to_follow` says which
+one goes on without a question, and `next_action` says what its next move is.
 """
 
 import numpy as np
@@ -153,7 +156,7 @@ def keep_only(shortcuts: np.ndarray, shortcut: int) -> None:
 
 
 @helper
-def only_shortcut(shortcuts: np.ndarray) -> int:
+def _only_shortcut(shortcuts: np.ndarray) -> int:
     """The one shortcut in a set, or `NO_SHORTCUT` if it has none or several."""
     count, shortcut = 0, NO_SHORTCUT
     for to in range(N_DESTINATIONS):
@@ -182,3 +185,15 @@ def offered_shortcuts(position: Struct, moves: np.ndarray, shortcuts: np.ndarray
             cards &= cards - 1
             if not has_move(moves, next_action(position, action_of(card, to))):
                 shortcuts[to] &= ~(1 << card)
+
+
+@helper
+def shortcut_to_follow(position: Struct, moves: np.ndarray, pending: int, shortcuts: np.ndarray) -> int:
+    """List the shortcuts that `moves` allow, and return the one that needs no asking, if any does.
+
+    That is the one under way, while it is still on offer, or else the only one.
+    """
+    offered_shortcuts(position, moves, shortcuts)
+    if pending != NO_SHORTCUT and has_move(shortcuts, pending):
+        return pending
+    return _only_shortcut(shortcuts)

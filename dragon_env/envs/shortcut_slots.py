@@ -8,10 +8,9 @@ import numpy as np
 
 from dragon_env.engine.cards import N_DESTINATIONS, STOCK_ACTION
 from dragon_env.engine.moves import has_move
-from dragon_env.engine.shortcuts import NO_SHORTCUT, next_action
+from dragon_env.engine.shortcuts import NO_SHORTCUT, next_action, shortcut_to_follow
 from dragon_env.envs.slots import NO_ACTION, begin, make_move, offer, offer_an_ending, report
 from dragon_env.jit import Struct, helper, kernel
-from dragon_env.players.shortcut_agent import shortcut_to_follow
 
 
 @helper

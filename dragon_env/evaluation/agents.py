@@ -15,8 +15,8 @@ from dragon_env.envs.keywords import Keywords
 from dragon_env.evaluation.models import Predictor, load_zip
 from dragon_env.files import find_own
 from dragon_env.jobs.fingerprints import fingerprint
+from dragon_env.judge.players import BestPlayer, JudgePlayer
 from dragon_env.players.planner import Planner
-from dragon_env.players.search_agent import BestPlayer, JudgePlayer
 from dragon_env.players.simple import Heuristic, RandomAgent
 
 NAMED_AGENTS = "dragon_env.agents"

@@ -2,14 +2,16 @@
 
 from dragon_env.judge.gradients import inputs, linked_gradients, linked_sums
 from dragon_env.judge.judge import Judge, weights_file
-from dragon_env.judge.network import SHAPES
-from dragon_env.players.search_agent import BestPlayer, JudgePlayer
+from dragon_env.judge.network import LAYOUT, SHAPES, check_layout
+from dragon_env.judge.players import BestPlayer, JudgePlayer
 
 __all__ = [
+    "LAYOUT",
     "SHAPES",
     "BestPlayer",
     "Judge",
     "JudgePlayer",
+    "check_layout",
     "inputs",
     "linked_gradients",
     "linked_sums",

@@ -10,12 +10,13 @@ import numpy as np
 from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.game import Game
-from dragon_env.judge.judge import STOCK_ORDERS, Judge, seed_of
+from dragon_env.judge.judge import Judge
 from dragon_env.judge.luck import luck_of_turns
 from dragon_env.search.foresight import best_turn, foresight_for, move_values, turn_values
 from dragon_env.search.lines import spelled_out
-from dragon_env.search.stretch import MOST_NODES, NOTHING
+from dragon_env.search.stretch import MOST_NODES, NOTHING, lines_of
 from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
+from dragon_env.search.valuer import STOCK_ORDERS, seed_of
 from dragon_env.states import States, positions_in
 
 _NODES, _TURNS = 100, 2  # after each move
@@ -108,8 +109,7 @@ def _plan(judge: Judge, state: States, shortcuts: bool = False) -> list[int]:
     if not stock_is_seen(state)[0]:
         return [STOCK_ACTION]
     state = _as_known(state)
-    turn = best_turn(judge, state, foresight_for(judge.rules))
-    line = turn["line"][: 0 if turn["chance"] == NOTHING else turn["length"]]
+    (line,) = lines_of(np.array([best_turn(judge, state, foresight_for(judge.rules))]))
     return line.tolist() if shortcuts else spelled_out(positions_in(state), line)
 
 

@@ -1,5 +1,8 @@
 """What the judge's network reads of a position. Stored weights depend on every number here.
 
+So a weights file carries a hash of `DEFINITION`. Raise `_REVISION` with any change that those tables do not
+show: the test of the shipped networks' outputs fails when there is one.
+
 A *pattern* is a few small facts packed into one row number of the network's table. All are stated relative to
 a card, so the suits share them. None depends on where an unseen card lies.
 """
@@ -84,6 +87,9 @@ def _relatives(card: int) -> list[int]:
 
 HIGHER, LOWER, TWIN, PARENT, OTHER_PARENT, CHILD, OTHER_CHILD = range(7)
 _RELATIVES = np.array([_relatives(card) for card in range(N_CARDS + 1)], np.uint8)
+
+_REVISION = 1
+DEFINITION = _REVISION, _SIZES, _RELATIVES.tolist(), KINDS, CARD_PATTERNS, TABLE_PATTERNS, LINKS
 
 
 @helper

@@ -1,7 +1,6 @@
 """A judge: one game's weights, and the searches that they guide."""
 
 import functools
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,30 +10,18 @@ import numpy as np
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL, LAST_DEAL
 from dragon_env.engine.rules import Rules, find_rules
+from dragon_env.jit import kernel
 from dragon_env.judge import self_play
-from dragon_env.judge.network import SHAPES, pack
+from dragon_env.judge.features import SKETCH, draw_sketch
+from dragon_env.judge.network import SHAPES, check_layout, log_odds, new_work_space, pack
 from dragon_env.runs.folder import weights_at
 from dragon_env.runs.weights import NETWORK, read_weights
-from dragon_env.search.depth_first import new_stack
-from dragon_env.search.endgame import settle_each
-from dragon_env.search.stretch import FOUND, LONGEST_LINE, MOST_NODES, new_room, search_each
-from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
-from dragon_env.search.visited import table_for
+from dragon_env.search.stretch import Limits, Room, advance, begin, new_room, report
+from dragon_env.search.turns import with_stock_seen
+from dragon_env.search.valuer import Valuer, seed_of
 from dragon_env.states import States, positions_in
 
 FOLDER = Path(__file__).with_name("weights")
-NODES = 100
-_MARGIN = 0.5
-_SOLVER_NODES = 30  # for each node of the budget, once no card is unseen: the solver's cost far less
-STOCK_ORDERS = 64
-_ROWS_BETWEEN_PAUSES = 1024
-
-
-def seed_of(*known: np.ndarray) -> int:
-    """A seed made of what a player knows, so that the same question gets the same answer."""
-    return int.from_bytes(
-        hashlib.blake2b(b"".join(one.tobytes() for one in known), digest_size=8).digest(), "big"
-    )
 
 
 def training_states(rules: Rules, count: int, rng: np.random.Generator) -> States:
@@ -42,11 +29,36 @@ def training_states(rules: Rules, count: int, rng: np.random.Generator) -> State
     return with_stock_seen(States.deal(rules, rng.integers(FIRST_TRAINING_DEAL, LAST_DEAL, count, np.uint64)))
 
 
-class Judge:
+@kernel
+def _search_each(
+    room: Room,
+    starts: np.ndarray,
+    limits: Limits,
+    weights: np.ndarray,
+    sketches: np.ndarray,
+    work: np.ndarray,
+    found: np.ndarray,
+) -> int:
+    tally, valued = room.tally[0], 0
+    for row in range(len(starts)):
+        begin(room, starts[row])
+        while True:  # a call in the loop's condition would be inlined twice
+            if not advance(room, limits):
+                break
+            for at in range(tally.waiting):
+                node = room.nodes[room.children[at]]
+                draw_sketch(node.sample.position, node.sample.dealing, sketches[0])
+                node.log_odds = log_odds(sketches[0], weights, work)
+        report(room, found[row])
+        valued += tally.valued
+    return valued
+
+
+class Judge(Valuer):
     """Estimates the win chance of fair play. `weights` has an array for each entry of `SHAPES`."""
 
     def __init__(self, game: str | Rules, weights: Mapping[str, Any]) -> None:
-        self.rules = find_rules(game)
+        super().__init__(game)
         self._named = {name: np.array(value, np.float32) for name, value in weights.items()}
         if {name: value.shape for name, value in self._named.items()} != SHAPES:
             raise ValueError(f"a judge's weights must have the shapes {SHAPES}")
@@ -64,8 +76,7 @@ class Judge:
         if source is None:
             return _shipped(rules)
         judge = source if isinstance(source, Judge) else _read(rules, Path(source))
-        if judge.rules != rules:
-            raise ValueError(f"this judge is for {judge.rules.name}, not {rules.name}")
+        judge.check_game(rules)
         return judge
 
     @functools.cached_property
@@ -73,48 +84,9 @@ class Judge:
         """The method's version, and a hash of the weights."""
         return f"judge-1-{seed_of(self._weights):016x}"[:16]
 
-    def search(
-        self,
-        states: States,
-        nodes: int = NODES,
-        turns: int = 1,
-        margin: float = _MARGIN,
-        hurry: float = 1.0,
-    ) -> np.ndarray:
-        """A row of `FOUND` for each position, whose stock must have been seen: its best `turns`."""
-        if states.rules != self.rules:
-            raise ValueError(f"this judge is for {self.rules.name}, not {states.rules.name}")
-        found, nodes = np.empty((len(states), turns), FOUND), whole_number(nodes, "nodes", 1, MOST_NODES)
-        # What each shortcut must gain. A card seen sooner is worth more than the network knows, above all
-        # where the moves before it use up places or stock cards.
-        haste = hurry * (0.025 if self.rules.same_suit else 0.1)
-        search_each(new_room(), self._weights, positions_in(states), nodes, margin, haste, found)
-        if not count_unseen(states).all():
-            settle_each(
-                new_stack(LONGEST_LINE), table_for(_SOLVER_NODES * nodes), positions_in(states), found
-            )
-        return found
-
-    def values(self, states: States, nodes: int = NODES, margin: float = _MARGIN) -> np.ndarray:
-        """The win chance of each position, whose stock must have been seen."""
-        values = np.empty(len(states))
-        for start in range(0, len(states), _ROWS_BETWEEN_PAUSES):
-            rows = slice(start, start + _ROWS_BETWEEN_PAUSES)
-            values[rows] = self.search(states[rows], nodes, margin=margin)["chance"][:, 0].clip(0)
-        return values
-
-    def win_chance(self, observations: Any) -> np.ndarray:
-        """For each `compact` observation, the chance that the `judge` agent wins from it."""
-        # No search reads an unseen card, so any world will do, but for the order of a stock not yet seen.
-        states = States.sample(self.rules, observations)
-        looks = ~stock_is_seen(states)
-        chances = np.empty(len(states))
-        chances[~looks] = self.values(states[~looks])
-        for row in np.flatnonzero(looks):
-            known = states[row].observe()
-            worlds = States.sample(self.rules, known, STOCK_ORDERS, seed_of(known))
-            chances[row] = self.values(with_stock_seen(worlds)).mean()
-        return chances
+    def search_stretches(self, states: States, limits: Limits, found: np.ndarray) -> int:
+        network = self._weights, np.zeros(1, SKETCH), new_work_space()
+        return _search_each(new_room(), positions_in(states), limits, *network, found)
 
     def self_play(
         self, games: int, seed: Any, nodes: int | None = 32, trace: float = 0.5, hurry: float = 1.0
@@ -147,6 +119,7 @@ def _read(rules: Rules, path: Path) -> Judge:
         raise ValueError(
             f"{path} holds no judge, as `dragon-train --learner judge` writes one: {error}"
         ) from None
+    check_layout(path, header.layout)
     if trained_on != rules:
         raise ValueError(f"{path} is a judge for other rules, those of {game}")
     return Judge(rules, weights)

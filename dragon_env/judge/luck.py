@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dragon_env.engine.cards import N_CARDS, NO_CARD
+from dragon_env.engine.chance import shown_card
 from dragon_env.engine.moves import play
 from dragon_env.engine.position import POSITION
 from dragon_env.jit import kernel
-from dragon_env.judge.judge import Judge, seed_of
-from dragon_env.search.turns import shown_card
+from dragon_env.judge.judge import Judge
+from dragon_env.search.valuer import seed_of
 from dragon_env.states import States, positions_in, states_at
 
 # For each value. A better search takes more luck out, and costs more time; the expectation is the same.

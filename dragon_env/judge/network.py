@@ -1,13 +1,15 @@
 """The judge's network, as compiled code. `dragon_agents` has its twin in torch, for the gradients."""
 
+import hashlib
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
 from dragon_env.engine.cards import N_CARDS
 from dragon_env.jit import Struct, helper
 from dragon_env.jit.vectors import WIDTH, Row, load, new_rows, relu, repeated, spread, store
-from dragon_env.judge.features import CARD_PATTERNS, LINKS, N_PATTERNS, NO_ROW, TABLE_PATTERNS
+from dragon_env.judge.features import CARD_PATTERNS, DEFINITION, LINKS, N_PATTERNS, NO_ROW, TABLE_PATTERNS
 
 SHAPES = {
     "patterns": (N_PATTERNS, WIDTH),
@@ -17,6 +19,9 @@ SHAPES = {
     "out": (1, WIDTH),
 }
 """The weights, which compiled code reads as one array of rows, in this order."""
+LAYOUT = hashlib.blake2b(repr((DEFINITION, SHAPES)).encode(), digest_size=8).hexdigest()
+"""A hash of the features and the shapes, which a judge's weights file carries."""
+
 _LINK_WEIGHTS = N_PATTERNS
 _MIXER = _LINK_WEIGHTS + 2 * LINKS
 _HEAD = _MIXER + WIDTH
@@ -24,6 +29,15 @@ _OUT = _HEAD + 2 * WIDTH
 
 _HEARD = NO_ROW + 1  # the work space holds the cards' rows, a row of zeros, and what each card has heard
 _AT_ONCE = 4  # cards, so that each weight is loaded once for all of them
+
+
+def check_layout(path: Path, layout: str | None) -> None:
+    """Refuse weights that were trained on other features, which would give wrong values without a sign."""
+    if layout != LAYOUT:
+        raise ValueError(
+            f"{path} is a judge for the feature layout {layout!s:.20}, but this release has {LAYOUT}: "
+            "use the release that wrote it, or train it again"
+        )
 
 
 def pack(weights: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from dragon_env.engine.cards import N_CARDS
 from dragon_env.engine.position import UNSEEN
+from dragon_env.engine.rules import Rules
 from dragon_env.players.simple import Heuristic
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.priority import SETBACK
@@ -17,6 +18,10 @@ _KLONDIKE = Effort(worlds=128, nodes=100, regrets=UNLIMITED, trust=0.1, tie=0.04
 _ALL_KNOWN = Effort(worlds=1, nodes=20_000, regrets=UNLIMITED, trust=0.01, tie=0, patience=3)
 
 
+def effort_for(rules: Rules) -> Effort:
+    return _KLONDIKE if rules.draw else _DRAGON if rules.same_suit else _CHINESE
+
+
 class Planner(Heuristic):
     """Races the shortcuts on offer, with a head start for those that the heuristic likes."""
 
@@ -24,7 +29,7 @@ class Planner(Heuristic):
 
     def __init__(self, game: str) -> None:
         super().__init__(game)
-        self.effort = _KLONDIKE if self.rules.draw else _DRAGON if self.rules.same_suit else _CHINESE
+        self.effort = effort_for(self.rules)
 
     def head_starts(self, observations: np.ndarray, shortcuts: np.ndarray) -> np.ndarray:
         """What is added to each shortcut's win rate, and minus infinity for those not worth a try."""

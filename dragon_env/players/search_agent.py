@@ -1,48 +1,59 @@
-"""The agents that play by a judge: `judge`, and `best`, which looks further."""
+"""The agent that searches each stretch, with any value function. docs/search.md shows how to use it."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.position import COMPACT_SIZE
-from dragon_env.engine.shortcuts import NO_SHORTCUT, take_shortcut
-from dragon_env.jit import kernel
-from dragon_env.judge.judge import Judge
-from dragon_env.observe.planes import write_compact
+from dragon_env.engine.cards import whole_number
+from dragon_env.engine.shortcuts import NO_SHORTCUT
+from dragon_env.engine.worlds import rebuilt
+from dragon_env.players.planner import effort_for
 from dragon_env.players.simple import Heuristic
-from dragon_env.search.foresight import Foresight, best_turn, foresight_for
-from dragon_env.search.stretch import MOST_NODES, NOTHING
+from dragon_env.search.foresight import close_turns, race_turns
+from dragon_env.search.lines import follow
+from dragon_env.search.stretch import MOST_NODES, NOTHING, lines_of
 from dragon_env.search.turns import count_unseen, stock_is_seen
-from dragon_env.states import States, positions_in
+from dragon_env.search.value_function import ValueFunction
+from dragon_env.search.valuer import MARGIN, NODES, Valuer
+from dragon_env.states import States, positions_in, states_at
+
+_MOST_WORLDS = 100_000
+_RACED_TURNS = 6
 
 
-@kernel
-def _observe_line(positions: np.ndarray, line: np.ndarray, observations: np.ndarray) -> None:
-    for at in range(len(line)):
-        write_compact(positions[0].known, observations[at])
-        take_shortcut(positions[0], line[at])
+class SearchAgent(Heuristic):
+    """Searches for the best way to show the next card, and plays that whole line.
 
-
-class JudgePlayer(Heuristic):
-    """Searches each stretch once, and plays the whole line to its best turn.
-
-    Where it finds no way on, it plays as the heuristic does. `judge` is as for `win_chance`.
+    `value` is a `Judge`, or maps `States` to their win chances. A search has about `nodes` positions valued.
+    With `worlds`, its best lines then race in up to that many sampled worlds.
+    Where it finds no way on, it plays as the heuristic does.
     """
 
-    def __init__(self, game: str, judge: Any = None) -> None:
+    def __init__(
+        self, game: str, value: Callable[[States], Any] | Valuer, *, nodes: int = NODES, worlds: int = 0
+    ) -> None:
         super().__init__(game)
-        self.judge = Judge.load(game, judge)
+        self.valuer = value if isinstance(value, Valuer) else ValueFunction(self.rules, value)
+        self.valuer.check_game(self.rules)
+        self.nodes = whole_number(nodes, "nodes", 1, MOST_NODES)
+        self.effort = replace(effort_for(self.rules), worlds=whole_number(worlds, "worlds", 0, _MOST_WORLDS))
 
     def start(self, seeds: np.ndarray) -> None:
         super().start(seeds)
         self._plans: dict[int, dict[bytes, int]] = {}
 
-    def lines(self, states: States) -> np.ndarray:
-        """The chosen entry of `FOUND` for each position."""
-        found = self.judge.search(states)[:, 0]
-        if len(rows := np.flatnonzero((found["chance"] == NOTHING) & (count_unseen(states) == 0))):
-            found[rows] = self.judge.search(states[rows], MOST_NODES)[:, 0]
-        return found
+    def turns(self, states: States) -> np.ndarray:
+        """The chosen entry of `FOUND` for each of one or more positions."""
+        found = self.valuer.search(states, self.nodes, _RACED_TURNS if self.effort.worlds else 1)
+        chosen = found[:, 0]
+        if len(rows := np.flatnonzero((chosen["chance"] == NOTHING) & (count_unseen(states) == 0))):
+            chosen[rows] = self.valuer.search(states[rows], MOST_NODES)[:, 0]
+        for row in range(len(states) if self.effort.worlds else 0):
+            close = close_turns(found[row], MARGIN)
+            chosen[row] = race_turns(states[row], close, close["chance"], self.effort)
+        return chosen
 
     def _planned(self, observations: np.ndarray, shortcuts: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         plans = (self._plans.get(seed, {}) for seed in seeds.tolist())
@@ -51,35 +62,26 @@ class JudgePlayer(Heuristic):
         )
         return np.where(shortcuts[np.arange(len(chosen)), chosen], chosen, NO_SHORTCUT)
 
+    def _remember(self, states: States, lines: np.ndarray, seeds: np.ndarray) -> None:
+        """Note each shortcut of each line under the observation in which it is due."""
+        owners, depths = np.nonzero(lines != NO_SHORTCUT)
+        due = positions_in(states[owners])
+        follow(due, np.where(np.arange(lines.shape[1]) < depths[:, None], lines[owners], NO_SHORTCUT))
+        self._plans |= {seed: {} for seed in seeds.tolist()}
+        steps = zip(seeds[owners].tolist(), due["known"], lines[owners, depths].tolist(), strict=True)
+        for seed, view, shortcut in steps:
+            self._plans[seed][view.tobytes()] = shortcut
+
     def choose(self, observations: np.ndarray, shortcuts: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         chosen = self._planned(observations, shortcuts, seeds)
         rows = np.flatnonzero(chosen == NO_SHORTCUT)
-        states = States.sample(self.rules, observations[rows])  # no search reads the cards that this makes up
-        stock_seen = stock_is_seen(states)
-        rows, states = rows[stock_seen], states[stock_seen]
-        for at, (row, found) in enumerate(zip(rows, self.lines(states), strict=True)):
-            if found["chance"] != NOTHING and found["length"] and shortcuts[row, found["line"][0]]:
-                line, seen = (
-                    found["line"][: found["length"]].copy(),
-                    np.empty((found["length"], COMPACT_SIZE), np.uint8),
-                )
-                _observe_line(positions_in(states)[at : at + 1], line, seen)
-                self._plans[int(seeds[row])] = dict(zip(map(bytes, seen), line.tolist(), strict=True))
-                chosen[row] = line[0]
+        states = states_at(self.rules, rebuilt(self.rules, observations[rows]))  # with made-up unseen cards
+        if (stock_seen := stock_is_seen(states)).any():
+            rows, states = rows[stock_seen], states[stock_seen]
+            lines = lines_of(self.turns(states))
+            offered = (lines[:, 0] != NO_SHORTCUT) & shortcuts[rows, lines[:, 0]]
+            self._remember(states[offered], lines[offered], seeds[rows[offered]])
+            chosen[rows[offered]] = lines[offered, 0]
         if len(rows := np.flatnonzero(chosen == NO_SHORTCUT)):
             chosen[rows] = super().choose(observations[rows], shortcuts[rows], seeds[rows])
         return chosen
-
-
-class BestPlayer(JudgePlayer):
-    """Chooses among the judge's best turns by what follows each card that may show."""
-
-    batch_size = 10
-
-    def __init__(self, game: str, judge: Any = None) -> None:
-        super().__init__(game, judge)
-        self.foresight: Foresight = foresight_for(self.rules)
-
-    def lines(self, states: States) -> np.ndarray:
-        found = [best_turn(self.judge, states[row], self.foresight) for row in range(len(states))]
-        return np.array(found) if found else super().lines(states)

@@ -6,61 +6,71 @@ import numpy as np
 
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, destination, moved_card
 from dragon_env.engine.choices import write_mask
-from dragon_env.engine.moves import has_move, legal_moves, waste_top
+from dragon_env.engine.moves import legal_moves, waste_top
 from dragon_env.engine.rules import find_rules
 from dragon_env.engine.shortcuts import (
     NO_SHORTCUT,
     find_shortcuts,
     keep_only,
     next_action,
-    offered_shortcuts,
-    only_shortcut,
+    shortcut_to_follow,
 )
 from dragon_env.engine.worlds import observation_bytes, rebuilt
-from dragon_env.jit import Struct, helper, kernel
+from dragon_env.jit import helper, kernel
 
 
 @helper
-def shortcut_to_follow(position: Struct, moves: np.ndarray, pending: int, shortcuts: np.ndarray) -> int:
-    """List the shortcuts that `moves` allow, and return the one that needs no asking, if any does.
-
-    That is the one under way, while it is still on offer, or else the only one.
-    """
-    offered_shortcuts(position, moves, shortcuts)
-    if pending != NO_SHORTCUT and has_move(shortcuts, pending):
-        return pending
-    return only_shortcut(shortcuts)
-
-
-@helper
-def _are_single_moves(position: Struct, moves: np.ndarray, legal: np.ndarray) -> bool:
-    legal_moves(position, waste_top(position), legal)
-    beyond = 0
+def _read_mask(mask: np.ndarray, moves: np.ndarray) -> None:
     for to in range(N_DESTINATIONS):
-        beyond |= moves[to] & ~legal[to]
-    return beyond == 0
+        moves[to] = 0
+    for action in range(N_ACTIONS):
+        moves[destination(action)] |= mask[action] << moved_card(action)
 
 
 @kernel
-def _list_shortcuts(
-    positions: np.ndarray, masks: np.ndarray, pending: np.ndarray, out: np.ndarray, sets: np.ndarray
+def _from_single_moves(
+    positions: np.ndarray,
+    masks: np.ndarray,
+    pending: np.ndarray,
+    out: np.ndarray,
+    listed: np.ndarray,
+    sets: np.ndarray,
 ) -> None:
+    """Write the shortcuts to choose from, and mark as `listed` each mask that has more than legal moves."""
     moves, shortcuts = sets[0], sets[1]
     for row in range(len(positions)):
-        position = positions[row]
+        _read_mask(masks[row], moves)
+        legal_moves(positions[row], waste_top(positions[row]), shortcuts)
+        listed[row] = False
         for to in range(N_DESTINATIONS):
-            moves[to] = 0
-        for action in range(N_ACTIONS):
-            moves[destination(action)] |= masks[row, action] << moved_card(action)
-        if _are_single_moves(position, moves, shortcuts):
-            shortcut = shortcut_to_follow(position, moves, pending[row], shortcuts)
-            if shortcut != NO_SHORTCUT:
-                keep_only(shortcuts, shortcut)
-        else:  # the environment has listed shortcuts itself
-            find_shortcuts(position, shortcuts)
-            for to in range(N_DESTINATIONS):
-                shortcuts[to] &= moves[to]
+            listed[row] |= moves[to] & ~shortcuts[to] != 0
+        shortcut = shortcut_to_follow(positions[row], moves, pending[row], shortcuts)
+        if shortcut != NO_SHORTCUT:
+            keep_only(shortcuts, shortcut)
         write_mask(shortcuts, out[row])
+
+
+@kernel
+def _from_listed(
+    positions: np.ndarray, masks: np.ndarray, rows: np.ndarray, out: np.ndarray, sets: np.ndarray
+) -> None:
+    """The same where the environment has listed shortcuts itself. Apart, it is compiled only if needed."""
+    moves, shortcuts = sets[0], sets[1]
+    for row in rows:
+        _read_mask(masks[row], moves)
+        find_shortcuts(positions[row], shortcuts)
+        for to in range(N_DESTINATIONS):
+            shortcuts[to] &= moves[to]
+        write_mask(shortcuts, out[row])
+
+
+def _shortcuts_on_offer(positions: np.ndarray, masks: np.ndarray, pending: np.ndarray) -> np.ndarray:
+    out, listed = np.empty(masks.shape, np.int8), np.empty(len(masks), np.bool_)
+    sets = np.empty((2, N_DESTINATIONS), np.int64)
+    _from_single_moves(positions, masks, pending, out, listed, sets)
+    if listed.any():
+        _from_listed(positions, masks, np.flatnonzero(listed), out, sets)
+    return out
 
 
 @kernel
@@ -100,8 +110,7 @@ class ShortcutAgent:
             games = np.arange(len(masks))
             if len(self._seeds) != len(games):
                 self.start(np.zeros(len(games), np.uint64))
-        shortcuts, sets = np.empty(masks.shape, np.int8), np.empty((2, N_DESTINATIONS), np.int64)
-        _list_shortcuts(positions, masks, self._pending[games], shortcuts, sets)
+        shortcuts = _shortcuts_on_offer(positions, masks, self._pending[games])
         counts = np.count_nonzero(shortcuts, axis=1)
         stuck = counts == 0
         chosen = np.where(stuck, NO_SHORTCUT, shortcuts.argmax(axis=1))

@@ -1,4 +1,7 @@
-"""Depth-first search over shortcuts, which can pause and go on."""
+"""Depth-first search over shortcuts, with all cards known. It can pause and go on.
+
+The solver, the race and the endgames all run this one kernel, so it is compiled once.
+"""
 
 from typing import NamedTuple
 
@@ -7,13 +10,21 @@ import numpy as np
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, TO_FOUNDATION, action_of
 from dragon_env.engine.deals import mix
 from dragon_env.engine.position import POSITION, count_face_down, is_won, reserve_size
-from dragon_env.engine.shortcuts import find_shortcuts, forced_shortcut, look_through_stock, take_shortcut
-from dragon_env.jit import Struct, helper
+from dragon_env.engine.shortcuts import (
+    NO_SHORTCUT,
+    find_shortcuts,
+    forced_shortcut,
+    look_through_stock,
+    take_shortcut,
+)
+from dragon_env.jit import Struct, helper, kernel
 from dragon_env.jit.intrinsics import lowest_bit
+from dragon_env.search.lines import SHORTCUT
 from dragon_env.search.priority import SETBACK, priority
-from dragon_env.search.visited import add_key, position_key
+from dragon_env.search.visited import add_key, clear_table, position_key
 
-WON, EXHAUSTED, PAUSED = range(3)
+WON, LOST, GAVE_UP, PAUSED = range(4)
+"""How a search ends. `LOST` is proved; one that `GAVE_UP` had left shortcuts out."""
 UNLIMITED = 1 << 30
 ACTION_BITS = 9
 _HEADWAY = 1 << 20
@@ -33,15 +44,36 @@ STATE = np.dtype(
         ("shortcuts", np.int64, N_DESTINATIONS),
         ("depth", np.int64),
         ("nodes", np.int64),
-        ("patience", np.int64),  # setbacks allowed in a row
-        ("regrets", np.int64),  # times that it may still back up over a card that it has turned
-        ("noise", np.int64),  # added to priorities, up to this much
+        ("patience", np.int64),
+        ("regrets", np.int64),  # that are left
+        ("noise", np.int64),
         ("salt", np.int64),
         ("opened", np.bool_),  # the deepest frame has its shortcuts listed
         ("complete", np.bool_),  # no shortcut was left out, so running out of shortcuts proves a loss
     ],
     align=True,
 )
+
+
+class Tactics(NamedTuple):
+    """What a search leaves out, and in which order it tries the rest."""
+
+    patience: int = UNLIMITED
+    """Setbacks allowed in a row."""
+    regrets: int = UNLIMITED
+    """Times that it may back up over a card that it has turned."""
+    noise: int = 0
+    """Up to this much is added to each priority, at random."""
+    salt: int = 0
+
+
+class Tries(NamedTuple):
+    """What came of the search from each start."""
+
+    status: np.ndarray
+    nodes: np.ndarray
+    lines: np.ndarray
+    """The shortcuts of each win, as many as fit."""
 
 
 class Stack(NamedTuple):
@@ -54,16 +86,6 @@ class Stack(NamedTuple):
 
 def new_stack(depth: int) -> Stack:
     return Stack(np.zeros(1, STATE), np.empty(depth, FRAME), np.empty(32 * depth + N_ACTIONS, np.int32))
-
-
-@helper
-def begin(stack: Stack, patience: int, regrets: int, noise: int, salt: int) -> None:
-    """Start a search from the position in frame 0. Its table must be empty."""
-    state, root = stack.state[0], stack.frames[0]
-    look_through_stock(root.position)
-    state.depth = state.nodes = root.setbacks = root.first = 0
-    state.patience, state.regrets, state.noise, state.salt = patience, regrets, noise, salt
-    state.opened, state.complete = False, True
 
 
 @helper
@@ -112,7 +134,7 @@ def _covered(position: Struct) -> int:
 
 
 @helper
-def run(stack: Stack, table: np.ndarray, node_limit: int) -> int:
+def _run(stack: Stack, table: np.ndarray, node_limit: int) -> int:
     """Search until a win, the end, or `node_limit` nodes in all. A node is a new position with a choice."""
     state, frames, agenda = stack.state[0], stack.frames, stack.agenda
     while state.depth >= 0:
@@ -138,7 +160,7 @@ def run(stack: Stack, table: np.ndarray, node_limit: int) -> int:
             if state.regrets < UNLIMITED and state.depth >= 0:
                 state.regrets -= _covered(frame.position) < _covered(frames[state.depth].position)
                 if state.regrets < 0:
-                    return PAUSED
+                    return GAVE_UP
             continue
         frame.last -= 1
         entry = agenda[frame.last]
@@ -150,4 +172,43 @@ def run(stack: Stack, table: np.ndarray, node_limit: int) -> int:
         child.setbacks = 0 if entry >> ACTION_BITS >= _HEADWAY else frame.setbacks + 1
         child.first = frame.last
         take_shortcut(child.position, child.shortcut)
-    return EXHAUSTED
+    return LOST if state.complete else GAVE_UP
+
+
+@kernel
+def _try_each(
+    starts: np.ndarray, stack: Stack, table: np.ndarray, tactics: Tactics, nodes: int, anew: bool, out: Tries
+) -> None:
+    state, root = stack.state[0], stack.frames[0]
+    for row in range(len(starts)):
+        if anew:
+            clear_table(table)
+            look_through_stock(starts[row])
+            root.position = starts[row]
+            state.depth = state.nodes = root.setbacks = root.first = 0
+            state.patience, state.regrets, state.noise, state.salt = tactics
+            state.opened, state.complete = False, True
+        out.status[row] = _run(stack, table, nodes)
+        out.nodes[row] = state.nodes
+        if out.status[row] == WON:
+            for depth in range(min(state.depth, out.lines.shape[1])):
+                out.lines[row, depth] = stack.frames[depth + 1].shortcut
+
+
+def try_each(
+    starts: np.ndarray,
+    stack: Stack,
+    table: np.ndarray,
+    tactics: Tactics,
+    nodes: int,
+    longest_line: int = 0,
+    anew: bool = True,
+) -> Tries:
+    """Search up to `nodes` from each start, whose stock is first looked through, in place.
+
+    Unless `anew`, the paused search of a single start goes on, to `nodes` in all.
+    """
+    lines = np.full((len(starts), longest_line), NO_SHORTCUT, SHORTCUT)
+    tries = Tries(np.empty(len(starts), np.int64), np.empty(len(starts), np.int64), lines)
+    _try_each(starts, stack, table, tactics, nodes, anew, tries)
+    return tries

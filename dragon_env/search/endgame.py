@@ -1,30 +1,26 @@
-"""Positions with no unseen card, which the solver's search settles without the network."""
+"""Positions with no unseen card. The solver's search decides them, so they need no estimate."""
 
 import numpy as np
 
-from dragon_env.engine.position import unseen_set
 from dragon_env.engine.shortcuts import NO_SHORTCUT
-from dragon_env.jit import kernel
-from dragon_env.search.depth_first import EXHAUSTED, UNLIMITED, WON, Stack, begin, run
-from dragon_env.search.visited import clear_table
+from dragon_env.search.depth_first import LOST, WON, Tactics, new_stack, try_each
+from dragon_env.search.stretch import LONGEST_LINE
+from dragon_env.search.turns import count_unseen
+from dragon_env.search.visited import new_table, rows_for
+from dragon_env.states import States, positions_in
 
 _FIRST_ROWS = 256
 
 
-@kernel
-def settle_each(stack: Stack, table: np.ndarray, starts: np.ndarray, found: np.ndarray) -> None:
-    """Write the wins among them into `found`. One that outgrows the table is missed, and counts as lost."""
-    for row in range(len(starts)):
-        rows, patience = _FIRST_ROWS, 0
-        while not unseen_set(starts[row]) and rows <= len(table):
-            clear_table(table[:rows])
-            stack.frames[0].position = starts[row]
-            begin(stack, patience, UNLIMITED, 0, 0)
-            status, best = run(stack, table[:rows], rows * 3 // 4), found[row, 0]
-            if status == WON:
-                best.chance, best.shortcut, best.length = 1.0, NO_SHORTCUT, stack.state[0].depth
-                for depth in range(best.length):
-                    best.line[depth] = stack.frames[depth + 1].shortcut
-            if status == WON or (status == EXHAUSTED and stack.state[0].complete):
-                break
-            rows, patience = 4 * rows, 2 * patience + 2
+def solve_endgames(states: States, nodes: int, found: np.ndarray) -> None:
+    """Write the wins among them into `found`. One that needs more than about `nodes` counts as lost."""
+    left, rows, patience = np.flatnonzero(count_unseen(states) == 0), _FIRST_ROWS, 0
+    while len(left) and rows <= max(rows_for(nodes), _FIRST_ROWS):
+        memory = new_stack(LONGEST_LINE), new_table(rows)
+        status, _, lines = try_each(
+            positions_in(states[left]), *memory, Tactics(patience), rows * 3 // 4, LONGEST_LINE
+        )
+        wins, lines = left[status == WON], lines[status == WON]
+        found["chance"][wins], found["shortcut"][wins], found["line"][wins] = 1, NO_SHORTCUT, lines
+        found["length"][wins] = np.count_nonzero(lines != NO_SHORTCUT, axis=1)
+        left, rows, patience = left[(status != WON) & (status != LOST)], 4 * rows, 2 * patience + 2

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, N_PILES, NO_CARD
+from dragon_env.engine.chance import arrange_outcome, count_outcomes, shown_card
 from dragon_env.engine.deals import mix
 from dragon_env.engine.moves import cards_at_home
 from dragon_env.engine.position import (
@@ -16,15 +17,14 @@ from dragon_env.engine.position import (
     reserve_size,
     talon_has_unseen,
     talon_size,
-    unseen_set,
 )
 from dragon_env.engine.shortcuts import NO_SHORTCUT, forced_shortcut, keep_only, take_shortcut
 from dragon_env.engine.worlds import swap_unseen
 from dragon_env.jit import Struct, helper, kernel
-from dragon_env.jit.intrinsics import as_bits, count_bits, lowest_bit
+from dragon_env.jit.intrinsics import as_bits
 from dragon_env.search.depth_first import ACTION_BITS, Stack, list_shortcuts, new_stack
-from dragon_env.search.turns import comes_late, shown_card
-from dragon_env.search.visited import position_key
+from dragon_env.search.turns import comes_late
+from dragon_env.search.visited import find_row, is_free, new_table, position_key, put_key
 
 OUT_OF_ROOM = -1.0
 _DEEPEST = 100_000
@@ -37,18 +37,19 @@ _CHANCE = np.dtype(
         ("row", np.int64),  # of a root, in the table
         ("best", np.float64),  # of a root, so far
         ("turn", np.int64),  # the shortcut whose outcomes are being summed
-        ("outcomes", np.int64),
+        ("outcomes", np.float64),
         ("done", np.int64),
         ("total", np.float64),
     ]
 )
-_ENTRY = np.dtype([("key", np.uint64), ("value", np.float64)])
 
 
 class Memory(NamedTuple):
     stack: Stack
     chances: np.ndarray
     table: np.ndarray
+    values: np.ndarray
+    """The win chance of each root in the table."""
 
 
 def new_memory(rows: int, patience: int, noise: int = 0, salt: int = 0) -> Memory:
@@ -56,7 +57,7 @@ def new_memory(rows: int, patience: int, noise: int = 0, salt: int = 0) -> Memor
     depth = min(rows, _DEEPEST)
     stack = new_stack(depth)
     stack.state[["patience", "noise", "salt", "complete"]] = patience, noise, salt, True
-    return Memory(stack, np.empty(depth, _CHANCE), np.zeros(rows, _ENTRY))
+    return Memory(stack, np.empty(depth, _CHANCE), new_table(rows), np.zeros(rows))
 
 
 @helper
@@ -80,36 +81,6 @@ def _known_key(position: Struct) -> np.uint64:
 
 
 @helper
-def _row_of(table: np.ndarray, key: np.uint64) -> np.int64:
-    """The row that holds a key, or the free one that it would take."""
-    row = np.int64(key >> np.uint64(1)) & len(table) - 1
-    while table[row].key and table[row].key != key:
-        row = row + 1 & len(table) - 1
-    return row
-
-
-@helper
-def _count_outcomes(position: Struct, shortcut: int) -> int:
-    unseen, outcomes, number = count_bits(unseen_set(position)), 1, 0
-    while shown_card(position, shortcut, number) != NO_CARD:
-        outcomes *= unseen - number
-        number += 1
-    return outcomes
-
-
-@helper
-def _arrange(position: Struct, shortcut: int, outcome: int) -> None:
-    """Put the cards of one outcome where a shortcut will show them."""
-    left, number = unseen_set(position), 0
-    while shown_card(position, shortcut, number) != NO_CARD:
-        cards, count = left, count_bits(left)
-        for _ in range(outcome % count):
-            cards &= cards - 1
-        swap_unseen(position, shown_card(position, shortcut, number), lowest_bit(cards))
-        left, outcome, number = left & ~(1 << lowest_bit(cards)), outcome // count, number + 1
-
-
-@helper
 def _play_forced(position: Struct) -> int:
     """Play safe cards up, but stop before one that turns a card. Returns that shortcut, or `NO_SHORTCUT`."""
     while not (position.rules.draw and talon_has_unseen(position)):
@@ -122,7 +93,7 @@ def _play_forced(position: Struct) -> int:
 
 @helper
 def _enter(memory: Memory, depth: int, queued: bool) -> bool:
-    """Put a new frame's shortcuts on the agenda, unless its position is settled. False without room."""
+    """Put a new frame's shortcuts on the agenda, unless its position is won or known. False without room."""
     state, frame, chance = memory.stack.state[0], memory.stack.frames[depth], memory.chances[depth]
     table, agenda, root = memory.table, memory.stack.agenda, memory.chances[chance.root]
     frame.last, chance.turn, chance.best, chance.row = frame.first, NO_SHORTCUT, 0.0, -1
@@ -132,12 +103,14 @@ def _enter(memory: Memory, depth: int, queued: bool) -> bool:
         return True
     # A position of an earlier stretch may still be the best of this one. But with a queue, one win ends all.
     if depth == chance.root or queued:
-        key = _known_key(frame.position) | np.uint64(1)
+        key = _known_key(frame.position), np.uint64(0)
     else:
-        key = position_key(frame.position)[0] + mix(root.row + 1) | np.uint64(1)
-    row = _row_of(table, key)
-    if table[row].key:
-        chance.best = table[row].value
+        key = position_key(frame.position)
+        key = key[0] + mix(root.row + 1), key[1]
+    row = find_row(table, key)
+    if not is_free(table, row):
+        if depth == chance.root:
+            chance.best = memory.values[row]
         return True
     if (
         state.nodes > len(table) * 3 // 4
@@ -145,7 +118,8 @@ def _enter(memory: Memory, depth: int, queued: bool) -> bool:
         or frame.first + N_ACTIONS > len(agenda)
     ):
         return False
-    table[row].key, chance.row = key, row
+    put_key(table, row, key)
+    chance.row = row
     state.nodes += 1
     if forced == NO_SHORTCUT:
         list_shortcuts(state, frame, agenda)
@@ -177,7 +151,7 @@ def _next_shortcut(memory: Memory, depth: int, queued: bool) -> int:
             frames[depth - 1].position, chances[depth - 1].offered, frame.shortcut, frame.position, shortcut
         ):
             chance.turn, chance.done, chance.total = shortcut, 0, 0.0
-            chance.outcomes = 1 if queued else _count_outcomes(frame.position, shortcut)
+            chance.outcomes = 1.0 if queued else count_outcomes(frame.position, shortcut)
             return shortcut
     return NO_SHORTCUT
 
@@ -191,7 +165,9 @@ def best_chance(memory: Memory, positions: np.ndarray, queue: np.ndarray) -> flo
     frames, chances, queued = memory.stack.frames, memory.chances, len(queue) > 0
     frames[0].position, frames[0].first, frames[0].setbacks, chances[0].root = positions[0], 0, 0, 0
     depth = 0
-    while _enter(memory, depth, queued):
+    while True:
+        if not _enter(memory, depth, queued):
+            return OUT_OF_ROOM
         while True:
             shortcut = _next_shortcut(memory, depth, queued)
             if shortcut != NO_SHORTCUT:
@@ -199,7 +175,7 @@ def best_chance(memory: Memory, positions: np.ndarray, queue: np.ndarray) -> flo
             ended = chances[depth]
             if depth == ended.root:
                 if ended.row >= 0:
-                    memory.table[ended.row].value = ended.best
+                    memory.values[ended.row] = ended.best
                 if depth == 0:
                     return ended.best
                 chances[depth - 1].total += ended.best
@@ -213,6 +189,5 @@ def best_chance(memory: Memory, positions: np.ndarray, queue: np.ndarray) -> flo
             card = queue[count_face_down(frame.position) - 1]
             swap_unseen(child.position, shown_card(frame.position, shortcut, 0), card)
         elif chance.turn != NO_SHORTCUT:
-            _arrange(child.position, shortcut, chance.done)
+            arrange_outcome(child.position, shortcut, chance.done, np.uint64(0))
         take_shortcut(child.position, shortcut)
-    return OUT_OF_ROOM

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dragon_env.engine.rules import Rules
-from dragon_env.engine.shortcuts import NO_SHORTCUT
-from dragon_env.judge.judge import Judge, seed_of
 from dragon_env.search.optimum import exact_chances
 from dragon_env.search.race import Effort, race
-from dragon_env.search.stretch import LONGEST_LINE, MOST_NODES, NOTHING
+from dragon_env.search.stretch import MOST_NODES, NOTHING, lines_of
 from dragon_env.search.turns import count_unseen
+from dragon_env.search.valuer import Valuer, seed_of
 from dragon_env.states import States, states_at
 
 
@@ -25,7 +24,7 @@ class Foresight:
     inner_nodes: int
     """For the stretch after each outcome."""
     window: float
-    """A turn that the network rates this far below the best, in log odds, is passed over."""
+    """A turn that is rated this far below the best, in log odds, is passed over."""
     exact_cards: int
     """With no more unseen cards than this, outcomes are solved exactly, if `exact_positions` are enough."""
     exact_positions: int = 100_000
@@ -57,7 +56,7 @@ def foresight_for(rules: Rules) -> Foresight:
 
 
 def move_values(
-    judge: Judge, states: States, actions: np.ndarray, shortcuts: bool, foresight: Foresight
+    valuer: Valuer, states: States, actions: np.ndarray, shortcuts: bool, foresight: Foresight
 ) -> np.ndarray:
     """The win chance of a move in each of some positions of one stretch, over the cards that it may show."""
     values = None
@@ -68,30 +67,38 @@ def move_values(
         outcomes = states.outcomes(
             actions, shortcuts, most=foresight.outcomes, seed=seed_of(states.observe())
         )
-        values = judge.values(outcomes.states, foresight.inner_nodes)
+        values = valuer.values(outcomes.states, foresight.inner_nodes)
     return np.bincount(outcomes.parents, values * outcomes.probabilities, len(states))
 
 
-def turn_values(judge: Judge, found: np.ndarray, foresight: Foresight) -> np.ndarray:
+def turn_values(valuer: Valuer, found: np.ndarray, foresight: Foresight) -> np.ndarray:
     """`move_values` for entries of `FOUND`."""
     return move_values(
-        judge, states_at(judge.rules, found["position"].copy()), found["shortcut"], True, foresight
+        valuer, states_at(valuer.rules, found["position"].copy()), found["shortcut"], True, foresight
     )
 
 
-def best_turn(judge: Judge, state: States, foresight: Foresight) -> np.void:
+def close_turns(found: np.ndarray, window: float) -> np.ndarray:
+    """The first of a row of `FOUND`, and the turns that are within `window` of it in log odds."""
+    odds = found["chance"] / (1 - found["chance"]).clip(1e-9)
+    close = (found["chance"] != NOTHING) & (odds >= odds[0] * np.exp(-window))
+    close[0] = True
+    return found[close]
+
+
+def race_turns(state: States, found: np.ndarray, values: np.ndarray, effort: Effort) -> np.void:
+    """The entry of `FOUND` that wins a race in sampled worlds, where the values are head starts."""
+    (known,), head_starts = state.observe(), values + effort.trust * (np.arange(len(values)) == 0)
+    return found[race(state.rules, known, lines_of(found), head_starts, effort, seed_of(known) >> 1)]
+
+
+def best_turn(valuer: Valuer, state: States, foresight: Foresight) -> np.void:
     """The entry of `FOUND` to play from one position."""
     nodes = foresight.nodes if count_unseen(state)[0] else MOST_NODES
-    (found,) = judge.search(state, nodes, foresight.turns, margin=foresight.window)
-    odds = found["chance"] / (1 - found["chance"]).clip(1e-9)
-    close = (found["chance"] != NOTHING) & (odds >= odds[0] * np.exp(-foresight.window))
-    if close.sum() < 2 or found[0]["shortcut"] == NO_SHORTCUT:
+    (found,) = valuer.search(state, nodes, foresight.turns, margin=foresight.window)
+    if len(found := close_turns(found, foresight.window)) == 1:
         return found[0]
-    found = found[close]
-    values = turn_values(judge, found, foresight) + foresight.first_glance * found["chance"]
+    values = turn_values(valuer, found, foresight) + foresight.first_glance * found["chance"]
     if foresight.worlds is None or count_unseen(state)[0] <= foresight.exact_cards:
         return found[values.argmax()]
-    values[0] += foresight.worlds.trust
-    lines = np.where(np.arange(LONGEST_LINE) < found["length"][:, None], found["line"], NO_SHORTCUT)
-    (known,), lines = state.observe(), lines[:, : found["length"].max()]
-    return found[race(judge.rules, known, lines, values, foresight.worlds, seed_of(known) >> 1)]
+    return race_turns(state, found, values, foresight.worlds)

@@ -26,6 +26,8 @@ def _follow(positions: np.ndarray, lines: np.ndarray, actions: np.ndarray, count
         count = 0
         for at in range(lines.shape[1]):
             shortcut, action = lines[row, at], NO_SHORTCUT
+            if shortcut == NO_SHORTCUT:
+                break
             while action != shortcut:
                 action = next_action(positions[row], shortcut)
                 play(positions[row], action)

@@ -6,10 +6,10 @@ import numpy as np
 
 from dragon_env.engine.deals import mix
 from dragon_env.engine.rules import Rules
-from dragon_env.engine.shortcuts import NO_SHORTCUT, take_shortcut
 from dragon_env.jit import kernel
-from dragon_env.search.depth_first import WON, Stack, begin, new_stack, run
-from dragon_env.search.visited import clear_table, table_for
+from dragon_env.search.depth_first import WON, Tactics, new_stack, try_each
+from dragon_env.search.lines import follow
+from dragon_env.search.visited import new_table, rows_for
 from dragon_env.states import States, positions_in
 
 _FIRST_ROUND = 16
@@ -34,29 +34,6 @@ class Effort:
 
 
 @kernel
-def _try_lines(
-    worlds: np.ndarray,
-    lines: np.ndarray,
-    effort: tuple[int, int, int],
-    won: np.ndarray,
-    stack: Stack,
-    table: np.ndarray,
-) -> None:
-    """Fill `won`, which has a row for each line and a column for each world."""
-    nodes, patience, regrets = effort
-    root = stack.frames[0]
-    for column in range(len(worlds)):
-        for row in range(len(lines)):
-            root.position = worlds[column]
-            for at in range(lines.shape[1]):
-                if lines[row, at] != NO_SHORTCUT:
-                    take_shortcut(root.position, lines[row, at])
-            clear_table(table)
-            begin(stack, patience, regrets, 0, 0)
-            won[row, column] = run(stack, table, nodes) == WON
-
-
-@kernel
 def _spread(seed: np.uint64) -> np.uint64:
     return mix(seed)
 
@@ -73,15 +50,17 @@ def race(
 
     Short lines are filled up with `NO_SHORTCUT`. Only a line's last shortcut may show a card.
     """
-    rows, limits = np.arange(len(lines)), (effort.nodes, effort.patience, effort.regrets)
-    room = new_stack(rules.step_limit), table_for(effort.nodes)
-    won = np.empty((len(rows), 0), np.int8)
+    rows, tactics = np.arange(len(lines)), Tactics(effort.patience, effort.regrets)
+    stack, table = new_stack(rules.step_limit), new_table(rows_for(effort.nodes))
+    won = np.empty((len(rows), 0), np.bool_)
     while len(rows) > 1:
         tried = won.shape[1]
-        more = np.empty((len(rows), min(max(tried, _FIRST_ROUND), effort.worlds - tried)), np.int8)
-        worlds = States.sample(rules, observation[None], more.shape[1], int(_spread(np.uint64(salt + tried))))
-        _try_lines(positions_in(worlds), lines[rows].astype(np.int64), limits, more, *room)
-        won = np.hstack([won, more])
+        count = min(max(tried, _FIRST_ROUND), effort.worlds - tried)
+        worlds = States.sample(rules, observation[None], count, int(_spread(np.uint64(salt + tried))))
+        starts = positions_in(worlds[np.arange(len(rows) * count) % count])
+        follow(starts, lines[rows].repeat(count, axis=0))
+        status = try_each(starts, stack, table, tactics, effort.nodes).status
+        won = np.hstack([won, status.reshape(len(rows), count) == WON])
         alive = _survivors(won, head_starts[rows], effort)
         rows, won = rows[alive], won[alive]
     return int(rows[0])

@@ -11,12 +11,11 @@ import numpy as np
 
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.game import Game, game_at, position_in
-from dragon_env.engine.moves import play
 from dragon_env.engine.rules import Rules
-from dragon_env.engine.shortcuts import next_action
-from dragon_env.jit import kernel
-from dragon_env.search.depth_first import EXHAUSTED, PAUSED, UNLIMITED, WON, Stack, begin, new_stack, run
-from dragon_env.search.visited import clear_table, copy_keys, new_table, table_for
+from dragon_env.observe.kinds import copy_positions
+from dragon_env.search.depth_first import LOST, PAUSED, WON, Tactics, new_stack, try_each
+from dragon_env.search.lines import follow
+from dragon_env.search.visited import copy_keys, new_table, rows_for
 
 DEFAULT_NODES = 5_000_000
 _FIRST_TABLE = 1 << 11  # it grows fourfold, so the last copy is from a quarter of the largest
@@ -25,6 +24,7 @@ _FIRST_PASS = 2000
 _ROWS_BETWEEN_PAUSES = 64
 _DEEPEST = 200_000
 _OUT_OF_MEMORY, _LINE_TAKEN = -1, -2
+_QUICK, _THOROUGH = Tactics(patience=0), Tactics()
 
 
 @dataclass(frozen=True)
@@ -38,66 +38,15 @@ class Solution:
     nodes: int
 
 
-@kernel
-def _begin(stack: Stack, positions: np.ndarray, patience: int, noise: int, salt: int) -> None:
-    stack.frames[0].position = positions[0]
-    begin(stack, patience, UNLIMITED, noise, salt)
-
-
-@kernel
-def _run(stack: Stack, table: np.ndarray, node_limit: int) -> int:
-    return run(stack, table, node_limit)
-
-
-@kernel
-def _write_line(stack: Stack, actions: np.ndarray) -> int:
-    """Spell the shortcuts of a win out as actions. Returns their number, or -1 if they do not fit."""
-    count = 0
-    for depth in range(stack.state[0].depth):
-        position, shortcut, action = stack.frames[depth].position, stack.frames[depth + 1].shortcut, -1
-        while action != shortcut:
-            if count == len(actions):
-                return -1
-            action = actions[count] = next_action(position, shortcut)
-            play(position, action)
-            count += 1
-    return count
-
-
-@kernel
-def _first_passes(
-    positions: np.ndarray, nodes: int, stack: Stack, table: np.ndarray, line: np.ndarray, out: np.ndarray
-) -> None:
-    """The first of `_turns` for each position. `out` gets whether it won, proved a loss, and its nodes."""
-    for row in range(len(positions)):
-        clear_table(table)
-        stack.frames[0].position = positions[row]
-        begin(stack, 0, UNLIMITED, 0, 0)
-        status, state = _run(stack, table, nodes), stack.state[0]
-        out[0, row] = status == WON and _write_line(stack, line) >= 0
-        out[1, row] = status == EXHAUSTED and state.complete
-        out[2, row] = max(state.nodes, 1)
-
-
 class _Search:
     """One pass over a game, whose table grows with it."""
 
     largest_table = 1 << 25  # rows: 512 MB
 
-    def __init__(
-        self, position: np.ndarray, depth: int, patience: int, noise: int = 0, salt: int = 0
-    ) -> None:
-        self.stack, self.table = new_stack(depth), new_table(_FIRST_TABLE)
-        self.status = PAUSED
-        _begin(self.stack, position, patience, noise, salt)
-
-    @property
-    def nodes(self) -> int:
-        return int(self.stack.state["nodes"][0])
-
-    @property
-    def proves_a_loss(self) -> bool:
-        return self.status == EXHAUSTED and bool(self.stack.state["complete"][0])
+    def __init__(self, game: Game, tactics: Tactics) -> None:
+        self.start, self.tactics, self.step_limit = position_in(game).copy(), tactics, game.rules.step_limit
+        self.stack = new_stack(_DEEPEST if tactics == _THOROUGH else self.step_limit)
+        self.table, self.status, self.nodes = new_table(_FIRST_TABLE), PAUSED, 0
 
     def go_on(self, nodes: int, deadline: float) -> int:
         """Search up to `nodes` more nodes, and return how many that took."""
@@ -106,7 +55,9 @@ class _Search:
             room = len(self.table) * 3 // 4
             if self.nodes < room:
                 limit = min(start + nodes, room, self.nodes + _NODES_BETWEEN_PAUSES)
-                self.status = _run(self.stack, self.table, limit)
+                memory, longest = (self.stack, self.table), self.step_limit + 1
+                tries = try_each(self.start, *memory, self.tactics, limit, longest, anew=self.nodes == 0)
+                self.status, self.nodes, self.lines = tries.status.item(), tries.nodes.item(), tries.lines
             elif len(self.table) < self.largest_table:
                 larger = new_table(min(4 * len(self.table), self.largest_table))
                 copy_keys(self.table, larger)
@@ -115,13 +66,13 @@ class _Search:
                 self.status = _OUT_OF_MEMORY
         return self.nodes - start
 
-    def line(self, step_limit: int) -> list[int] | None:
+    def line(self) -> list[int] | None:
+        """The moves of a win that has just been found, if they fit the step limit."""
         if self.status != WON:
             return None
         self.status = _LINE_TAKEN
-        actions = np.empty(step_limit, np.int64)
-        count = _write_line(self.stack, actions)
-        return actions[:count].tolist() if count >= 0 else None
+        (actions,), (count,) = follow(self.start, self.lines, self.step_limit)
+        return actions[:count].tolist() if count <= self.step_limit else None
 
 
 class _DrawOneSearch(_Search):
@@ -129,34 +80,32 @@ class _DrawOneSearch(_Search):
 
     largest_table = 1 << 22
 
-    def __init__(self, position: np.ndarray) -> None:
-        easier = position.copy()
-        easier["rules"]["draw"] = 1
-        super().__init__(easier, _DEEPEST, UNLIMITED)
+    def __init__(self, game: Game) -> None:
+        super().__init__(game, _THOROUGH)
+        self.start["rules"]["draw"] = 1
 
-    def line(self, step_limit: int) -> None:
+    def line(self) -> None:
         return None
 
 
-def _turns(game: Game) -> Iterator[tuple[_Search, int]]:
-    """Searches with their budgets: quick ones that leave moves out, by turns with those that can prove."""
-    position, depth = position_in(game), game.rules.step_limit
-    yield _Search(position, depth, patience=0), _FIRST_PASS
-    provers = [_Search(position, _DEEPEST, UNLIMITED)]
+def _passes(game: Game) -> Iterator[tuple[_Search, int]]:
+    """Searches with their budgets: quick ones that leave moves out alternate with those that can prove."""
+    yield _Search(game, _QUICK), _FIRST_PASS
+    provers = [_Search(game, _THOROUGH)]
     if game.rules.draw > 1:
-        provers.append(_DrawOneSearch(position))
-    for turn in itertools.count():
-        budget = int(4000 * 1.3 ** min(turn, 60))
+        provers.append(_DrawOneSearch(game))
+    for lap in itertools.count():
+        budget = int(4000 * 1.3 ** min(lap, 60))
         for prover in provers:
             yield prover, 2 * budget
         for patience in (0, 1, 3):  # many short tries in new orders find more wins than one long one
-            yield _Search(position, depth, patience, 500, salt=4 * turn + patience), min(budget, 10_000)
+            yield _Search(game, Tactics(patience, noise=500, salt=4 * lap + patience)), min(budget, 10_000)
 
 
 @functools.cache
 def _compile() -> None:
     """Before the clock starts: the first use would spend all its time on this."""
-    search = _Search(position_in(Game("dragon", 0)), depth=2, patience=0)
+    search = _Search(Game("dragon", 0), _QUICK)
     search.go_on(1, math.inf)
     copy_keys(search.table, new_table(_FIRST_TABLE))
 
@@ -173,11 +122,11 @@ def solve(game: Game, nodes: int | None = None, seconds: float | None = None) ->
         _compile()
     deadline += time.monotonic()
     spent = 0
-    for search, share in _turns(game):
+    for search, share in _passes(game):
         spent += max(search.go_on(min(share, budget - spent), deadline), 1)
-        if (actions := search.line(game.rules.step_limit)) is not None:
+        if (actions := search.line()) is not None:
             return Solution(True, actions, spent)
-        if search.proves_a_loss:
+        if search.status == LOST:
             return Solution(False, [], spent)
         if spent >= budget or time.monotonic() >= deadline:
             break
@@ -188,17 +137,16 @@ def solve_positions(rules: Rules, positions: np.ndarray, nodes: int | None) -> n
     """What `solve` says of each position. Most need only the first pass, which is one kernel for all."""
     budget = check_budget(nodes, None)[0]
     first = min(budget, _FIRST_PASS)
-    stack, line = new_stack(rules.step_limit), np.empty(rules.step_limit, np.int64)
-    table, verdicts = table_for(first), np.full(len(positions), None)
+    stack, table = new_stack(rules.step_limit), new_table(rows_for(first))
+    verdicts = np.full(len(positions), None)
     for start in range(0, len(positions), _ROWS_BETWEEN_PAUSES):
-        part = positions[start : start + _ROWS_BETWEEN_PAUSES]
-        out = np.empty((3, len(part)), np.int64)
-        _first_passes(part, first, stack, table, line, out)
-        for row, (won, lost, spent) in enumerate(out.T.tolist(), start):
-            if won or lost:
-                verdicts[row] = bool(won)
-            elif spent < budget:
-                verdicts[row] = solve(game_at(rules, positions[row : row + 1]), budget).winnable
+        part = copy_positions(positions, slice(start, start + _ROWS_BETWEEN_PAUSES))
+        status, spent, lines = try_each(part, stack, table, _QUICK, first, rules.step_limit + 1)
+        won = (status == WON) & (follow(part, lines).counts <= rules.step_limit)
+        decided = won | (status == LOST)
+        verdicts[start + np.flatnonzero(decided)] = won[decided].tolist()
+        for row in start + np.flatnonzero(~decided & (spent.clip(1) < budget)):
+            verdicts[row] = solve(game_at(rules, positions[row : row + 1]), budget).winnable
     return verdicts
 
 

@@ -1,4 +1,8 @@
-"""The search of a stretch: best first by the network, from a position to the best turns that it can reach."""
+"""The search of a stretch: best first, from a position to the best turns that it can reach.
+
+The search values no position itself. Its caller runs `begin`, then `advance` until that returns 0, and then
+`report`. After each `advance`, the caller gives a `log_odds` to each node that waits in `room.children`.
+"""
 
 import math
 from typing import NamedTuple
@@ -13,6 +17,7 @@ from dragon_env.engine.cards import (
     TO_FOUNDATION,
     action_of,
 )
+from dragon_env.engine.chance import shown_card
 from dragon_env.engine.moves import next_home, pile_tops
 from dragon_env.engine.position import POSITION, UNSEEN, reserve_size, unseen_set
 from dragon_env.engine.shortcuts import (
@@ -22,11 +27,10 @@ from dragon_env.engine.shortcuts import (
     keep_only,
     take_shortcut,
 )
-from dragon_env.jit import Struct, helper, kernel
+from dragon_env.jit import Struct, helper
 from dragon_env.jit.intrinsics import lowest_bit
-from dragon_env.judge.features import SKETCH, draw_sketch
-from dragon_env.judge.network import log_odds, new_work_space
-from dragon_env.search.turns import comes_late, shown_card
+from dragon_env.search.lines import SHORTCUT
+from dragon_env.search.turns import comes_late
 from dragon_env.search.visited import add_key, clear_table, new_table, position_key
 
 NOTHING = -1.0
@@ -36,7 +40,7 @@ _PERSISTENCE = 25  # a search that has found no turn within this many budgets gi
 _TABLE_ROWS = 1 << 14
 
 SAMPLE = np.dtype([("position", POSITION), ("dealing", np.bool_)], align=True)
-"""What the network is asked about: a position on the way, or one in which cards are about to show."""
+"""What is valued: a position on the way, or one in which cards are about to show."""
 _NODE = np.dtype(
     [
         ("sample", SAMPLE),
@@ -52,7 +56,9 @@ _NODE = np.dtype(
     ],
     align=True,
 )
-_TALLY = np.dtype([(name, np.int64) for name in ("nodes", "open", "found", "judged", "salt", "keys")])
+_TALLY = np.dtype(
+    [(name, np.int64) for name in ("nodes", "open", "found", "waiting", "valued", "salt", "keys")]
+)
 FOUND = np.dtype(
     [
         ("chance", np.float64),  # NOTHING past the last turn; 1 for a proved win, which has no turn
@@ -61,10 +67,21 @@ FOUND = np.dtype(
         ("before", SAMPLE),  # the moment before the cards show
         ("way", SAMPLE),  # one of the positions on the line
         ("length", np.int64),
-        ("line", np.int16, LONGEST_LINE),  # of shortcuts, the turn's included
+        ("line", SHORTCUT, LONGEST_LINE),  # of shortcuts, the turn's included
     ],
     align=True,
 )
+
+
+class Limits(NamedTuple):
+    """When a search ends, and how it weighs the length of a line."""
+
+    nodes: int
+    """It ends once it has a turn and has had this many positions valued."""
+    margin: float
+    """It also ends when no open node comes within this of its best turn, in log odds."""
+    haste: float
+    """The cost of a shortcut, in log odds."""
 
 
 class Room(NamedTuple):
@@ -76,22 +93,26 @@ class Room(NamedTuple):
     found: np.ndarray
     children: np.ndarray
     table: np.ndarray
-    sketch: np.ndarray
-    work: np.ndarray
 
 
-def new_room() -> Room:
-    size = 2 * MOST_NODES + N_ACTIONS
+def new_room(*searches: int) -> Room:
+    """For one search at a time. Given a number, each array has a row for each of that many."""
+    shape = (*searches, 2 * MOST_NODES + N_ACTIONS)
     return Room(
-        tally=np.zeros(1, _TALLY),
-        nodes=np.empty(size, _NODE),
-        open=np.empty(size, np.int32),
-        found=np.empty(size, np.int32),
-        children=np.empty(size, np.int32),
-        table=new_table(_TABLE_ROWS),
-        sketch=np.zeros(1, SKETCH),
-        work=new_work_space(),
+        tally=np.zeros((*searches, 1), _TALLY),
+        nodes=np.empty(shape, _NODE),
+        open=np.empty(shape, np.int32),
+        found=np.empty(shape, np.int32),
+        children=np.empty(shape, np.int32),
+        table=new_table(math.prod(searches) * _TABLE_ROWS).reshape(*searches, _TABLE_ROWS, -1),
     )
+
+
+def lines_of(found: np.ndarray) -> np.ndarray:
+    """The line of each entry of `FOUND`, filled up with `NO_SHORTCUT`."""
+    lengths = np.where(found["chance"] == NOTHING, 0, found["length"])
+    depths = np.arange(lengths.max(initial=1))
+    return np.where(depths < lengths[:, None], found["line"][:, : len(depths)], NO_SHORTCUT)
 
 
 @helper
@@ -112,7 +133,7 @@ def _insert(nodes: np.ndarray, ranking: np.ndarray, count: int, node: int) -> No
 
 @helper
 def _turn_back(position: Struct, before: Struct, shortcut: int) -> None:
-    """Hide the card that a shortcut has turned. The network sees its pile with a face-down top."""
+    """Hide the card that a shortcut has turned, which leaves its pile with a face-down top."""
     view, card = position.known, shown_card(before, shortcut, 0)
     pile = view.place[card]
     view.place[card], view.index[card] = UNSEEN, 0
@@ -150,13 +171,15 @@ def _follow(room: Room, parent: int, shortcut: int) -> int:
 
 
 @helper
-def _begin(room: Room, start: Struct) -> None:
+def begin(room: Room, start: Struct) -> None:
+    """A stock that is drawn from must have been seen. With no card unseen, there is no turn to find."""
     tally, root = room.tally[0], room.nodes[0]
     if tally.keys > len(room.table) // 4:
         clear_table(room.table)
         tally.keys = 0
     tally.salt += 1  # the keys of earlier searches stay in the table, and match nothing
-    tally.nodes, tally.open, tally.found, tally.judged = 1, 1, 0, 0
+    tally.nodes, tally.open = 1, unseen_set(start) != 0
+    tally.found = tally.waiting = tally.valued = 0
     root.sample.position, root.sample.dealing, root.depth, root.turns = start, False, 0, False
     room.open[0] = root.choice = 0
     _is_new(room, start)
@@ -180,20 +203,13 @@ def _expand(room: Room, parent: int) -> int:
                 earlier.sample.position, earlier.offered, node.chosen, position, shortcut
             ):
                 continue
-            in_use, child = tally.nodes, _follow(room, parent, shortcut)
-            sample = room.nodes[child].sample
-            if child > 0 and (sample.dealing or _is_new(room, sample.position)):
-                if room.nodes[child].turns and not sample.dealing:
-                    _turn_back(
-                        sample.position,
-                        room.nodes[room.nodes[child].parent].sample.position,
-                        room.nodes[child].shortcut,
-                    )
-                room.children[count], room.nodes[child].choice, room.nodes[child].chosen = (
-                    child,
-                    parent,
-                    shortcut,
-                )
+            in_use, at = tally.nodes, _follow(room, parent, shortcut)
+            child = room.nodes[at]
+            if at > 0 and (child.sample.dealing or _is_new(room, child.sample.position)):
+                if child.turns and not child.sample.dealing:
+                    before = room.nodes[child.parent].sample.position
+                    _turn_back(child.sample.position, before, child.shortcut)
+                room.children[count], child.choice, child.chosen = at, parent, shortcut
                 count += 1
             else:
                 tally.nodes = in_use
@@ -201,7 +217,30 @@ def _expand(room: Room, parent: int) -> int:
 
 
 @helper
-def _report(room: Room, at: int, found: Struct) -> None:
+def advance(room: Room, limits: Limits) -> int:
+    """Rank the nodes that have been valued, and find new ones. Returns their number: 0 at the end."""
+    tally, nodes = room.tally[0], room.nodes
+    for at in range(tally.waiting):
+        node = nodes[room.children[at]]
+        node.score = node.log_odds - limits.haste * node.depth
+        ranking, count = (room.found, tally.found) if node.turns else (room.open, tally.open)
+        _insert(nodes, ranking, count, room.children[at])
+        tally.found += node.turns
+        tally.open += not node.turns
+    tally.valued += tally.waiting
+    tally.waiting = 0
+    budget = limits.nodes if tally.found else min(_PERSISTENCE * limits.nodes, MOST_NODES)
+    while tally.open and not tally.waiting and tally.valued < budget:
+        parent = room.open[tally.open - 1]
+        if tally.found and nodes[parent].score + limits.margin < nodes[room.found[tally.found - 1]].score:
+            break
+        tally.open -= 1
+        tally.waiting = _expand(room, parent)
+    return tally.waiting
+
+
+@helper
+def _describe(room: Room, at: int, found: Struct) -> None:
     node = room.nodes[at]
     found.chance = 1 / (1 + math.exp(-node.log_odds))
     found.position, found.shortcut = room.nodes[node.parent].sample.position, node.shortcut
@@ -215,51 +254,11 @@ def _report(room: Room, at: int, found: Struct) -> None:
         at = node.parent
 
 
-@kernel
-def search_each(
-    room: Room,
-    weights: np.ndarray,
-    starts: np.ndarray,
-    budget: int,
-    margin: float,
-    haste: float,
-    found: np.ndarray,
-) -> int:
-    """Fill a row of `found` for each start with unseen cards, the best turn first. Returns the nodes judged.
-
-    A stock that is drawn from must have been seen. A search ends once it has a turn and `budget` nodes, or
-    when no open node comes within `margin` of its best turn. That and `haste`, the cost of a shortcut, are in
-    log odds.
-    """
-    tally, nodes, judged = room.tally[0], room.nodes, 0
-    for row in range(len(starts)):
-        _begin(room, starts[row])
-        tally.open = unseen_set(starts[row]) != 0
-        while tally.open and tally.judged < (
-            budget if tally.found else min(_PERSISTENCE * budget, MOST_NODES)
-        ):
-            tally.open -= 1
-            parent = room.open[tally.open]
-            if tally.found and nodes[parent].score + margin < nodes[room.found[tally.found - 1]].score:
-                break
-            for at in range(_expand(room, parent)):
-                child = room.children[at]
-                node = nodes[child]
-                draw_sketch(node.sample.position, node.sample.dealing, room.sketch[0])
-                node.log_odds = log_odds(room.sketch[0], weights, room.work)
-                node.score = node.log_odds - haste * node.depth
-                _insert(
-                    nodes,
-                    room.found if node.turns else room.open,
-                    tally.found if node.turns else tally.open,
-                    child,
-                )
-                tally.found += node.turns
-                tally.open += not node.turns
-                tally.judged += 1
-        judged += tally.judged
-        for rank in range(found.shape[1]):
-            found[row, rank].chance = NOTHING
-            if rank < tally.found:
-                _report(room, room.found[tally.found - 1 - rank], found[row, rank])
-    return judged
+@helper
+def report(room: Room, found: np.ndarray) -> None:
+    """Fill a row of `FOUND`, the best turn first."""
+    turns = room.tally[0].found
+    for rank in range(len(found)):
+        found[rank].chance = NOTHING
+        if rank < turns:
+            _describe(room, room.found[turns - 1 - rank], found[rank])

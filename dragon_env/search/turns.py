@@ -2,29 +2,13 @@
 
 import numpy as np
 
-from dragon_env.engine.cards import N_PILES, NO_CARD, STOCK_ACTION, TO_FOUNDATION, destination, moved_card
-from dragon_env.engine.moves import has_move, waste_after_draw
-from dragon_env.engine.position import UNSEEN, reserve_size, talon_has_unseen
+from dragon_env.engine.cards import NO_CARD, STOCK_ACTION, TO_FOUNDATION, destination
+from dragon_env.engine.chance import shown_card, unseen_counts
+from dragon_env.engine.moves import has_move
+from dragon_env.engine.position import talon_has_unseen
 from dragon_env.engine.shortcuts import look_through_stock, next_action
 from dragon_env.jit import Struct, helper, kernel
 from dragon_env.states import States, positions_in
-
-
-@helper
-def shown_card(position: Struct, shortcut: int, number: int) -> int:
-    """The unseen card that a move or a shortcut shows as its `number`th, from 0, or `NO_CARD`."""
-    view = position.known
-    if shortcut == STOCK_ACTION:
-        end = waste_after_draw(position, view.waste_size) if position.rules.draw else reserve_size(position)
-        for at in range(view.waste_size, end):
-            number -= view.place[position.talon[at]] == UNSEEN
-            if number < 0:
-                return position.talon[at]
-    elif number == 0 and view.place[moved_card(shortcut)] < N_PILES:
-        under = position.under[moved_card(shortcut)]
-        if under != NO_CARD and view.place[under] == UNSEEN:
-            return under
-    return NO_CARD
 
 
 @helper
@@ -47,7 +31,7 @@ def comes_late(before: Struct, offered: np.ndarray, chosen: int, position: Struc
 
 
 def count_unseen(states: States) -> np.ndarray:
-    return np.count_nonzero(positions_in(states)["known"]["place"] == UNSEEN, axis=1)
+    return unseen_counts(positions_in(states))
 
 
 @kernel

@@ -1,4 +1,7 @@
-"""The positions that a search has met, as 128-bit keys that are equal for equivalent positions."""
+"""The hash table of the positions that a search has met. Equivalent positions have the same 128-bit key.
+
+A search that keeps something for each position keeps it in an array with the same rows.
+"""
 
 import numpy as np
 
@@ -11,6 +14,7 @@ from dragon_env.jit import Struct, helper, kernel
 from dragon_env.jit.intrinsics import as_bits, load_word
 
 Key = tuple[np.uint64, np.uint64]
+_IN_USE = np.uint64(1)  # set in every stored key, as 0 marks a free row
 
 
 @helper
@@ -43,33 +47,50 @@ def position_key(position: Struct) -> Key:
 
 
 @helper
-def add_key(table: np.ndarray, key: Key) -> bool:
-    """Add a key to a table with room and a power of two rows. Returns whether it was new."""
+def find_row(table: np.ndarray, key: Key) -> int:
+    """The row that holds a key, or else the free one where it belongs. The table must have room."""
     last = len(table) - 1
-    first, second = key[0], key[1] | np.uint64(1)  # 0 marks a free row
-    row = np.int64(first >> np.uint64(1)) & last
-    while table[row, 1]:
-        if table[row, 0] == first and table[row, 1] == second:
-            return False
+    row = np.int64(key[0] >> np.uint64(1)) & last
+    while table[row, 1] and (table[row, 0] != key[0] or table[row, 1] != key[1] | _IN_USE):
         row = (row + 1) & last
-    table[row, 0], table[row, 1] = first, second
+    return row
+
+
+@helper
+def is_free(table: np.ndarray, row: int) -> bool:
+    return not table[row, 1]
+
+
+@helper
+def put_key(table: np.ndarray, row: int, key: Key) -> None:
+    table[row, 0], table[row, 1] = key[0], key[1] | _IN_USE
+
+
+@helper
+def add_key(table: np.ndarray, key: Key) -> bool:
+    """Returns whether the key was new."""
+    row = find_row(table, key)
+    if not is_free(table, row):
+        return False
+    put_key(table, row, key)
     return True
 
 
 @kernel
 def copy_keys(source: np.ndarray, target: np.ndarray) -> None:
     for row in range(len(source)):
-        if source[row, 1]:
+        if not is_free(source, row):
             add_key(target, (source[row, 0], source[row, 1]))
 
 
 def new_table(rows: int) -> np.ndarray:
+    """`rows` is a power of two."""
     return np.zeros((rows, 2), np.uint64)
 
 
-def table_for(nodes: int) -> np.ndarray:
-    """A table with room for a search of this many nodes."""
-    return new_table(1 << (nodes * 5 // 4).bit_length())
+def rows_for(nodes: int) -> int:
+    """Of a table with room for a search of this many nodes."""
+    return 1 << (nodes * 5 // 4).bit_length()
 
 
 @helper

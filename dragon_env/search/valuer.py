@@ -1,0 +1,81 @@
+"""What values a position in a search: the judge's network, or a user's function."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from dragon_env.engine.cards import whole_number
+from dragon_env.engine.rules import Rules, find_rules
+from dragon_env.search.endgame import solve_endgames
+from dragon_env.search.stretch import FOUND, MOST_NODES, Limits
+from dragon_env.search.turns import stock_is_seen, with_stock_seen
+from dragon_env.states import States
+
+NODES = 100
+MARGIN = 0.5
+STOCK_ORDERS = 64
+_SOLVER_NODES = 30  # for each node of the budget, once no card is unseen: the solver's cost far less
+_ROWS_BETWEEN_PAUSES = 1024
+
+
+def seed_of(*known: np.ndarray) -> int:
+    """A seed made of what a player knows, so that the same question gets the same answer."""
+    return int.from_bytes(
+        hashlib.blake2b(b"".join(one.tobytes() for one in known), digest_size=8).digest(), "big"
+    )
+
+
+class Valuer(ABC):
+    """A way to value the positions of one game, and the searches that it guides."""
+
+    def __init__(self, game: str | Rules) -> None:
+        self.rules = find_rules(game)
+
+    def check_game(self, rules: Rules) -> None:
+        if rules != self.rules:
+            raise ValueError(f"this judge is for {self.rules.name}, not {rules.name}")
+
+    @abstractmethod
+    def search_stretches(self, states: States, limits: Limits, found: np.ndarray) -> int:
+        """Run the search of `stretch.py` from each position. Returns the number of nodes valued."""
+
+    def search(
+        self,
+        states: States,
+        nodes: int = NODES,
+        turns: int = 1,
+        margin: float = MARGIN,
+        hurry: float = 1.0,
+    ) -> np.ndarray:
+        """A row of `FOUND` for each position, whose stock must have been seen: its best `turns`."""
+        self.check_game(states.rules)
+        found, nodes = np.empty((len(states), turns), FOUND), whole_number(nodes, "nodes", 1, MOST_NODES)
+        # What each shortcut must gain. A card seen sooner is worth more than a value shows, above all where
+        # the moves before it use up places or stock cards.
+        haste = hurry * (0.025 if self.rules.same_suit else 0.1)
+        self.search_stretches(states, Limits(nodes, float(margin), float(haste)), found)
+        solve_endgames(states, _SOLVER_NODES * nodes, found[:, 0])
+        return found
+
+    def values(self, states: States, nodes: int = NODES, margin: float = MARGIN) -> np.ndarray:
+        """The win chance of each position, whose stock must have been seen."""
+        values = np.empty(len(states))
+        for start in range(0, len(states), _ROWS_BETWEEN_PAUSES):
+            rows = slice(start, start + _ROWS_BETWEEN_PAUSES)
+            values[rows] = self.search(states[rows], nodes, margin=margin)["chance"][:, 0].clip(0)
+        return values
+
+    def win_chance(self, observations: Any) -> np.ndarray:
+        """For each `compact` observation, the chance that play by `search` wins from it."""
+        # No search reads an unseen card, so any world will do, but for the order of a stock not yet seen.
+        states = States.sample(self.rules, observations)
+        looks = ~stock_is_seen(states)
+        chances = np.empty(len(states))
+        chances[~looks] = self.values(states[~looks])
+        for row in np.flatnonzero(looks):
+            known = states[row].observe()
+            worlds = States.sample(self.rules, known, STOCK_ORDERS, seed_of(known))
+            chances[row] = self.values(with_stock_seen(worlds)).mean()
+        return chances
