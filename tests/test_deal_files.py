@@ -141,14 +141,20 @@ def test_other_faults_of_a_file(read, tmp_path):
         read_deals(tmp_path / "huge")
 
 
-@given(st.sampled_from([TYPED, LINE]), st.integers(0, 160), st.integers(0, 4), st.text(max_size=3))
-def test_a_slip_gives_a_whole_deck_or_a_message(read, text, at, cut, slip):
+@given(
+    st.sampled_from([TYPED, LINE]),
+    st.integers(0, 420),
+    st.integers(0, 3),
+    st.text(max_size=3) | st.text('-|[]:#,"? \n8S', max_size=2),
+)
+def test_a_slip_gives_the_same_deal_or_a_message(read, text, at, cut, slip):
+    at %= len(text)
     try:
         deals = read(text[:at] + slip + text[at + cut :])
     except ValueError as error:
         assert "deal.txt" in str(error)  # noqa: PT017
     else:
-        assert deals[0].start().legal_moves()
+        assert [deal.layout for deal in deals] == [LAYOUT]
 
 
 def names(cards):
@@ -351,6 +357,8 @@ def test_a_draw_count_names_the_game(read, form, line):
         ("Draw #1", "a draw of 1"),
         ("# one card at a time", "a draw of 1"),
         ("# game: klondike1", "speaks of klondike1"),
+        ("Klondike, draw 3 or 1", "may change the game"),
+        ("Moves: 416 416", "may change the game"),
         ("MaxPasses=3", "may change the game"),
         ("Klondike with no redeal", "may change the game"),
         ("# Vegas scoring", "may change the game"),
@@ -428,13 +436,18 @@ def test_bars_are_read_only_where_the_order_of_the_stock_is_known(read):
     ],
 )
 def test_no_json_key_that_could_change_the_game_is_skipped(read, start):
-    (deal,) = read(json.dumps(start | {"drawCount": 3, "cells": [], "winnable": True, "by": ["me"]}))
+    (deal,) = read(
+        json.dumps(start | {"name": "Klondike", "drawCount": 3, "cells": [], "winnable": True, "by": ["me"]})
+    )
     assert (deal.game, deal.start().table) == ("klondike3", KLONDIKE.table)
     for more, cause in [
         ({"draw": 1}, "a draw of 1"),
         ({"name": "Klondike, draw 1"}, "a draw of 1"),
         ({"note": "stock reversed"}, "speaks of another order"),
         ({"redeals": 0}, "'redeals' may change the game"),
+        ({"number_of_passes": 3}, "'number_of_passes' may change the game"),
+        ({"cards_per_deal": 1}, "'cards_per_deal' may change the game"),
+        ({"moves_played": [416]}, "'moves_played' may change the game"),
         ({"max_moves": 99}, "'max_moves' may change the game"),
         ({"Waste": ["AC"]}, "'Waste' may change the game"),
         ({"Game": "klondike1"}, "speaks of klondike1"),

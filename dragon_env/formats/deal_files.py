@@ -87,10 +87,11 @@ def _game_of_object(given: dict[str, Any], read: Collection[str], game: str | No
         game = _same_game(given["game"], game)
     if not isinstance(given.get("moves", []), list | int):
         raise ValueError('"moves" must be a list of actions')
-    for key, one in given.items():
-        if key in read or key in ("game", "rules", "meta") or one in ("", [], {}):
+    for key in sorted(given, key=remarks.is_harmless):  # a draw count first, as it may name the game
+        if key in (*read, "game", "rules", "moves", "meta") or (one := given[key]) in ("", [], {}):
             continue
-        if remarks.is_harmless(key) and not isinstance(one, dict):
+        may_hide_more = isinstance(one, dict) or (isinstance(one, list) and "move" in key.lower())
+        if remarks.is_harmless(key) and not may_hide_more:
             if isinstance(one, str):
                 remarks.check_rules(one, game)
                 remarks.check_order(one, "the bottom")

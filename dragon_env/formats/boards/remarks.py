@@ -23,7 +23,8 @@ _NO_LIMIT = re.compile(
 )
 _OTHER_RULES = re.compile(
     r"\b(?:(?:max)?passes|(?:\d+|one|single|no|max) pass|pass (?:\d|limit|count)|re ?deals?|recycl\w+"
-    r"|through the (?:deck|stock)|vegas|jokers?|(?:two|2|double) decks?)\b"
+    r"|through the (?:deck|stock)|vegas|jokers?|(?:two|2|double) decks?|moves(?: played)? \d+ \d+"
+    r"|(?:draw|turn) (?:1|3|one|three) (?:or |and |vs )?(?:1|3|one|three))\b"
 )
 # A game of the user's own may well have these rules or names.
 _UNSHIPPED_RULES = re.compile(
@@ -39,10 +40,11 @@ _ORDERS = {
 }
 _RULE_LABEL = re.compile(r"\b(?:draw|turn|flip|pass|rule|variant|mode|max|limit|build|suit|king|space)s?\b")
 _TABLE_LABEL = re.compile(
-    r"\b(?:stock|talon|reserve|waste|discard|foundation|pile|tableau|cell|face|hidden|order|direction)s?\b"
+    r"\b(?:stock|talon|reserve|waste|discard|foundation|pile|tableau|cell|face|hidden|order|direction"
+    r"|card|deck|size)s?\b"
 )
 _HARMLESS_LABEL = re.compile(
-    r"\b(?:title|name|id|index|number|no|deal|seed|game|solitaire|klondike|dragon|label|tag|split|version"
+    r"\b(?:title|name|id|index|number|deal|seed|game|solitaire|klondike|dragon|label|tag|split|version"
     r"|note|comment|remark|description|author|by|player|agent|source|file|url|https?|sep|page|total"
     r"|date|time|timestamp|created|exported|generated|saved|second|difficulty|score|reward"
     r"|winnable|solvable|solved|won|result|verdict|status|solver|solution|action|move|step|node|state)s?\b"
@@ -52,7 +54,7 @@ _SETTING = re.compile(r"\W*(?P<label>[^\W\d]+(?:[ -][^\W\d]+){0,3}) ?[:=] ?(?P<v
 
 def _words(text: str) -> str:
     """In lower case and parted by single spaces, so that `DrawCount=3` is `draw count 3`."""
-    text = re.sub(r"\d+(?:[-/.]\d+){2}", " date ", re.sub(r"#(?=\d)", " number ", text))
+    text = re.sub(r"(?<!\d)\d+(?:[-/.]\d+){2}", " date ", re.sub(r"#(?=\d)", " number ", text))
     return " ".join(re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()))
 
 
@@ -115,9 +117,8 @@ def check_order(text: str, starts_from: str) -> None:
 def is_harmless(label: str) -> bool:
     """Whether a label or a key is known to say nothing of the rules or the cards."""
     words = _words(label)
-    return bool(_HARMLESS_LABEL.search(words)) and not (
-        _RULE_LABEL.search(words) or _TABLE_LABEL.search(words)
-    )
+    risky = any(pattern.search(words) for pattern in (_RULE_LABEL, _TABLE_LABEL, _OTHER_RULES))
+    return not risky and bool(_HARMLESS_LABEL.search(words))
 
 
 def check_setting(text: str, is_comment: bool) -> None:
