@@ -5,8 +5,9 @@ import minari
 import numpy as np
 import pytest
 
-from dragon_env import evaluate
+from dragon_env import Game, evaluate, solve
 from dragon_env.cli import main
+from dragon_env.engine.deals import training_deal
 from dragon_env.evaluation import datasets
 from helpers import DATA, ROOT, run_python
 
@@ -26,6 +27,10 @@ def record(line, status=0):
     return None if status else minari.load_dataset(line.split()[0])
 
 
+def deals_of(dataset):
+    return [facts["options"]["deal"] for facts in dataset.storage.get_episode_metadata(range(len(dataset)))]
+
+
 @pytest.mark.parametrize(
     ("flags", "peeked", "size"),
     [
@@ -40,13 +45,14 @@ def test_a_dataset_replays_with_its_masks(flags, peeked, size):
     dataset = record(f"dragon/test-v0 --deals 8 {flags}")
     assert dataset.storage.metadata["dragon"]["saw_hidden_cards"] is peeked
     assert dataset.observation_space.shape == (size,)
-    assert 2 <= len(dataset) <= 8
+    deals = [int(training_deal(np.uint64(0), np.uint64(episode))) for episode in range(8)]
+    if "solver" in flags:
+        game = dataset.storage.metadata["dragon"]["game"]
+        deals = [deal for deal in deals if solve(Game(game, deal), datasets.SOLVER_NODES).winnable]
+    assert deals_of(dataset) == deals != []
     env = dataset.recover_environment()
-    for episode, facts in zip(
-        dataset, dataset.storage.get_episode_metadata(range(len(dataset))), strict=True
-    ):
-        assert facts["options"]["deal"] >= 2**32
-        observation, info = env.reset(options=facts["options"])
+    for episode, deal in zip(dataset, deals, strict=True):
+        observation, info = env.reset(options={"deal": deal})
         for step, action in enumerate(episode.actions):
             assert (observation == episode.observations[step]).all()
             assert (info["action_mask"] == episode.infos["action_mask"][step]).all()
@@ -66,7 +72,7 @@ def test_an_interrupted_recording_leaves_no_dataset_and_resumes(root, monkeypatc
         record("test-v0 --agent heuristic --deals 5", status=130)
     assert [path.name for path in root.iterdir()] == ["test-v0.journal"]
     dataset = record("test-v0 --agent heuristic --deals 5")
-    deal = next(iter(dataset.storage.get_episode_metadata([4])))["options"]["deal"]
+    deal = deals_of(dataset)[4]
     assert np.array_equal(dataset[4].actions, evaluate("heuristic", "dragon", [deal]).records[0].moves)
     for line, cause in (
         ("test-v0", "exists already"),
@@ -93,7 +99,7 @@ def test_any_observation_is_stored_as_it_was(observation):
     agent = "--agent test_datasets:Hasty --game klondike3"
     dataset = record(f"test-v0 {agent} --deals 2 --observation {observation}")
     env, episode = dataset.recover_environment(), dataset[0]
-    seen = [env.reset(options=next(iter(dataset.storage.get_episode_metadata([0])))["options"])[0]]
+    seen = [env.reset(options={"deal": deals_of(dataset)[0]})[0]]
     for action in episode.actions:
         observation, _, _, _, info = env.step(action)
         assert not info["illegal"]
@@ -131,19 +137,16 @@ def test_a_version_1_dataset_opens(monkeypatch):
 
 @pytest.mark.skipif(minari.__version__.startswith("0.5."), reason="Minari 0.5 drops an episode's options")
 def test_combined_datasets_keep_their_deals_and_who_saw_what():
-    def deals(dataset):
-        return [one["options"]["deal"] for one in dataset.storage.get_episode_metadata(range(len(dataset)))]
-
     halves = [record(f"half-v{seed} --agent random --deals 2 --seed {seed}") for seed in (0, 1)]
     both = minari.combine_datasets(halves, "both-v0")
-    assert deals(both) == deals(halves[0]) + deals(halves[1])
+    assert deals_of(both) == deals_of(halves[0]) + deals_of(halves[1])
     assert "dragon" not in both.storage.metadata
     assert [episode.infos["saw_hidden_cards"][0] for episode in both] == [False] * 4
 
 
 @needs_recent_minari
 def test_the_cloning_example_learns_from_its_teacher():
-    halves = [record(f"dragon/half-v{seed} --agent heuristic --deals 150 --seed {seed}") for seed in (0, 1)]
+    halves = [record(f"dragon/half-v{seed} --agent heuristic --deals 60 --seed {seed}") for seed in (0, 1)]
     minari.combine_datasets(halves, "dragon/heuristic-v0")
     report = run_python(ROOT / "agents" / "examples" / "clone_behaviour.py", "dragon/heuristic-v0", 2)
     assert float(report.split("won:")[1].split("%")[0]) > 13  # random play wins 6%
