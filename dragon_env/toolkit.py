@@ -2,9 +2,10 @@
 
 from dragon_env.engine.rules import find_rules
 from dragon_env.extras import needs_extra
-from dragon_env.files import find_own, read_text, write_atomically
+from dragon_env.files import find_own, read_json, read_text, write_atomically
 from dragon_env.jobs.workers import Workers
 from dragon_env.observe.card_columns import CARD_COLUMNS
+from dragon_env.observe.decoding import as_cards
 from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.registry import open_game
 from dragon_env.runs.folder import RunFolder, weights_at
@@ -17,11 +18,13 @@ __all__ = [
     "ShortcutAgent",
     "WeightsHeader",
     "Workers",
+    "as_cards",
     "find_own",
     "find_rules",
     "needs_extra",
     "open_game",
     "rate_in_words",
+    "read_json",
     "read_text",
     "read_weights",
     "weights_at",

@@ -31,10 +31,11 @@ class WinnableDeals(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
         self.nodes = whole_number(nodes, "nodes", 1)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        """A start that `options` names is never skipped."""
+        """A start that `options` or an evaluation names is never skipped."""
+        is_named = start_option(options, SINGLE_OPTIONS) or self.has_wrapper_attr("start_is_fixed")
         for _ in range(_MOST_SKIPPED):
             outputs = self.env.reset(seed=seed, options=options)
-            if start_option(options, SINGLE_OPTIONS) or solve(self._solitaire.game(), self.nodes).winnable:
+            if is_named or solve(self._solitaire.game(), self.nodes).winnable:
                 return outputs
             seed = None
         raise ValueError(f"{self.nodes} nodes won none of {_MOST_SKIPPED:,} deals: give the solver more")

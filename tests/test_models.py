@@ -1,24 +1,48 @@
 """A Stable-Baselines3 model is scored as it was trained, or refused."""
 
+import copy
+import sys
+import threading
+
 import gymnasium as gym
 import numpy as np
 import pytest
-from sb3_contrib import MaskablePPO, RecurrentPPO
-from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
+from gymnasium.wrappers import (
+    DtypeObservation,
+    FlattenObservation,
+    FrameStackObservation,
+    NormalizeObservation,
+    TransformObservation,
+)
+from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
+from sb3_contrib.common.wrappers import ActionMasker
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    SubprocVecEnv,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecNormalize,
+)
 
 from dragon_env import evaluate, load_agent
 from dragon_env.cli import main
 from dragon_env.evaluation.agents import prepare
 from dragon_env.jobs.fingerprints import fingerprint
 from dragon_env.sb3 import make_vec_env
+from dragon_env.wrappers import WinnableDeals
 
 KEYWORDS = {"observation": "compact", "mask": "useful", "repeats": "mask"}
 SMALL = {"n_steps": 8, "batch_size": 8, "n_epochs": 1, "seed": 0, "device": "cpu"}
+DEALS = 6
 
 
-def single(wrap=lambda env: env):
-    return DummyVecEnv([lambda: wrap(gym.make("DragonSolitaire-v0", **KEYWORDS))])
+def bare(env):
+    return env
+
+
+def single(wrap=bare, **keywords):
+    return DummyVecEnv([lambda: wrap(gym.make("DragonSolitaire-v0", **KEYWORDS | keywords))])
 
 
 def trained(envs):
@@ -27,35 +51,64 @@ def trained(envs):
 
 def moves_in_training(model, deal):
     """The moves that a model makes in its own environment."""
-    envs, moves, done = model.get_env(), [], False
+    envs, done = model.get_env(), False
     if normalising := model.get_vec_normalize_env():
         normalising.training = False
+    if envs.has_attr("obs_rms") and not normalising:
+        envs.env_method("set_wrapper_attr", "update_running_mean", False)
     envs.unwrapped.set_options({"deal": deal})
     observations = envs.reset()
+    solitaire = envs.unwrapped.envs[0].unwrapped
     while not done:
         masks = np.stack(envs.env_method("action_masks"))
         actions = model.predict(observations, deterministic=True, action_masks=masks)[0]
-        moves.append(int(actions[0]))
+        game = solitaire.game()
         observations, _, (done,), _ = envs.step(actions)
-    return moves
+    return [*game.moves, int(416 - actions[0] if envs.has_attr("mirrored") else actions[0])]
 
 
-def moves(result):
-    return [record.moves for record in result.records]
+def moves(*arguments, **keywords):
+    return [record.moves for record in evaluate(*arguments, "dragon", DEALS, **keywords).records]
 
 
-class Doubled(VecEnvWrapper):
-    def reset(self):
-        return self.venv.reset()
-
-    def step_wait(self):
-        observations, rewards, dones, infos = self.venv.step_wait()
-        return observations, 2 * rewards, dones, infos
-
-
-class Halved(Doubled):
+class Halved(VecEnvWrapper):
     def reset(self):
         return self.venv.reset() // 2
+
+    def step_wait(self):
+        observations, *rest = self.venv.step_wait()
+        return observations // 2, *rest
+
+
+class Mirrored(gym.ActionWrapper):
+    mirrored = True
+
+    def action(self, action):
+        return 416 - action
+
+    def action_masks(self):
+        return self.unwrapped.action_masks()[::-1]
+
+
+def last_move_only(env):
+    """Its function holds the environment, as users' often do."""
+    return ActionMasker(env, lambda _: np.arange(417) == np.flatnonzero(env.unwrapped.action_masks())[-1])
+
+
+def halved(env):
+    return TransformObservation(env, lambda observation: observation // 2, None)
+
+
+def scaled(env):
+    return TransformObservation(env, lambda observation: observation / 52, gym.spaces.Box(0, 1, (124,)))
+
+
+def flat_stack(env):
+    return FlattenObservation(FrameStackObservation(env, 2, padding_type="zero"))
+
+
+def as_floats(env):
+    return DtypeObservation(env, np.float32)
 
 
 @pytest.mark.parametrize(
@@ -63,19 +116,77 @@ class Halved(Doubled):
     [
         lambda: VecNormalize(single()),
         lambda: VecFrameStack(single(), 3),
-        lambda: Doubled(VecNormalize(VecFrameStack(single(), 2))),
-        lambda: single(lambda env: gym.wrappers.FrameStackObservation(env, 3)),
-        lambda: single(
-            lambda env: gym.wrappers.FlattenObservation(
-                gym.wrappers.FrameStackObservation(env, 2, padding_type="zero")
-            )
+        lambda: VecNormalize(VecFrameStack(single(as_floats), 2)),
+        lambda: single(lambda env: FrameStackObservation(WinnableDeals(env), 3)),
+        *(
+            lambda wrap=wrap: single(wrap)
+            for wrap in (flat_stack, scaled, NormalizeObservation, last_move_only, Mirrored)
         ),
     ],
 )
-def test_a_model_plays_the_same_games_as_in_its_own_environment(make):
+def test_a_live_model_plays_the_same_games_as_in_its_own_environment(make):
     model = trained(make())
-    result = evaluate(model, "dragon", 12)
-    assert moves(result) == [moves_in_training(model, deal) for deal in range(12)]
+    assert moves(model) == [moves_in_training(model, deal) for deal in range(DEALS)]
+
+
+@pytest.mark.parametrize("wrap", [flat_stack, scaled, halved, as_floats], ids=lambda wrap: wrap.__name__)
+def test_a_zip_is_refused_until_it_gets_its_wrappers(wrap, tmp_path):
+    model = trained(single(wrap))
+    model.save(tmp_path / "model")
+    for agent in (tmp_path / "model.zip", MaskablePPO.load(tmp_path / "model")):
+        with pytest.raises(ValueError, match="give wrap="):
+            moves(agent)
+        assert moves(agent, wrap=wrap) == moves(model)
+
+
+def test_statistics_come_from_the_training_and_do_not_change(tmp_path):
+    model = trained(single(NormalizeObservation))
+    model.save(tmp_path / "model")
+    statistics = model.get_env().get_attr("obs_rms")[0]
+    before = copy.deepcopy(vars(statistics))
+
+    def normalised(env):
+        (env := NormalizeObservation(env)).obs_rms = statistics
+        return env
+
+    assert (
+        moves(model) == moves(model, wrap=NormalizeObservation) == moves(tmp_path / "model", wrap=normalised)
+    )
+    np.testing.assert_equal(vars(statistics), before)
+    for wrap, cause in ((None, "give wrap="), (NormalizeObservation, "no statistics"), (as_floats, "scaled")):
+        with pytest.raises(ValueError, match=cause):
+            moves(tmp_path / "model", wrap=wrap)
+
+
+@pytest.mark.parametrize("wrap", [bare, as_floats])
+def test_a_zip_from_under_vec_normalize_needs_its_statistics(wrap, tmp_path):
+    model = trained(envs := VecNormalize(single(wrap)))
+    model.save(tmp_path / "model")
+    for agent in (tmp_path / "model", MaskablePPO.load(tmp_path / "model", single(wrap))):
+        for given in (None, wrap):
+            with pytest.raises(ValueError, match=r"give wrap=|scaled in training"):
+                moves(agent, wrap=given)
+
+    def normalised(env):
+        return TransformObservation(env, envs.normalize_obs, gym.spaces.Box(-10, 10, (124,)))
+
+    assert moves(model) == moves(tmp_path / "model", wrap=normalised)
+    assert moves(model) == moves(MaskablePPO.load(tmp_path / "model", envs))
+    with pytest.raises(ValueError, match="but wrap gives"):  # it would be normalised twice
+        moves(model, wrap=normalised)
+
+
+@pytest.mark.parametrize("kind", [DQN, QRDQN])
+def test_an_off_policy_zip_plays_as_its_model_does(kind, tmp_path):
+    small = {"buffer_size": 64, "learning_starts": 8, "policy_kwargs": {"net_arch": [2]}, "device": "cpu"}
+    model = kind("MlpPolicy", single(), **small).learn(16)
+    model.save(tmp_path / "model")
+    agents = model, tmp_path / "model", kind.load(tmp_path / "model", single())
+    results = [evaluate(agent, "dragon", 2, illegal_limit=3) for agent in agents]
+    assert results[0].records == results[1].records == results[2].records
+    kind("MlpPolicy", VecNormalize(single()), **small).learn(16).save(tmp_path / "normalised")
+    with pytest.raises(ValueError, match="VecNormalize"):
+        evaluate(tmp_path / "normalised", "dragon", 1)
 
 
 def test_a_recurrent_model_has_a_memory_for_each_game():
@@ -116,11 +227,25 @@ def test_a_model_keeps_the_game_and_keywords_of_its_training(tmp_path):
     assert evaluate(model, "klondike1", 2).games == 2
 
 
+def test_repeats_are_masked_unless_the_caller_allows_them():
+    model = trained(single(mask="legal", repeats="allow"))
+    masked, looping = (
+        evaluate(model, "dragon", 30),
+        evaluate(model, "dragon", 30, keywords={"repeats": "allow"}),
+    )
+    assert (masked.keywords["mask"], masked.keywords["repeats"], masked.cut_off) == ("legal", "mask", 0)
+    assert "repeats=mask" in str(masked)
+    assert "cut off" not in str(masked)
+    assert looping.cut_off == sum(len(record.moves) == 500 for record in looping.records) > 0
+    assert f"cut off:  {looping.cut_off} games" in str(looping)
+
+
 def test_a_zip_plays_as_its_model_does(tmp_path, capsys):
     model = trained(VecNormalize(VecFrameStack(single(), 2), norm_obs=False))
     model.save(tmp_path / "model")
-    assert moves(evaluate(tmp_path / "model.zip", "dragon", 8)) == moves(evaluate(model, "dragon", 8))
-    assert main(["eval", "--agent", str(tmp_path / "model.zip"), "--deals", "2"]) == 0
+    assert moves(tmp_path / "model.zip", wrap=flat_stack) == moves(model)
+    command = ["eval", "--agent", str(tmp_path / "model.zip"), "--deals", "2"]
+    assert (main(command), main([*command, "--wrap", "test_models:flat_stack"])) == (2, 0)
     assert "can run code" in capsys.readouterr().err
     first, second = (load_agent(tmp_path / "model.zip", "dragon") for _ in range(2))
     assert fingerprint(first) == fingerprint(second)
@@ -129,16 +254,41 @@ def test_a_zip_plays_as_its_model_does(tmp_path, capsys):
 
 
 def test_what_cannot_be_repeated_is_refused(tmp_path):
-    trained(VecNormalize(single())).save(tmp_path / "model.zip")
     (tmp_path / "other.zip").write_text("words")
-    for agent, cause in (
-        (tmp_path / "model.zip", "trained under VecNormalize"),
-        (MaskablePPO.load(tmp_path / "model.zip"), "trained under VecNormalize"),
-        (tmp_path / "other.zip", "no Stable-Baselines3 model"),
-        (trained(Halved(single())), "trained through Halved"),
-        (trained(single(gym.wrappers.NormalizeObservation)), "trained through NormalizeObservation"),
+    locked, broken, model = trained(single(halved)), trained(single()), trained(Halved(single()))
+    locked.get_env().envs[0].lock = threading.Lock()
+    broken.policy.value_net.bias.data.fill_(np.nan)
+    unlike = DummyVecEnv(
+        [lambda wrap=wrap: wrap(gym.make("DragonSolitaire-v0")) for wrap in (bare, Mirrored)]
+    )
+    for agent, given, cause in (
+        (tmp_path / "other.zip", {}, "no Stable-Baselines3 model"),
+        (model, {}, "trained through Halved"),
+        (locked, {}, "wrappers cannot be copied"),
+        (broken, {}, "value_net.bias holds NaN"),
+        (trained(unlike), {}, "not all wrapped alike"),
+        (trained(single(last_move_only)), {"wrap": bare}, "masks of its own"),
+        (trained(single()), {"wrap": flat_stack}, "but wrap gives"),
+        (trained(single()), {"keywords": {"observation": "planes"}}, r"shape \(124,\), from a space"),
     ):
         with pytest.raises(ValueError, match=cause):
-            evaluate(agent, "dragon", 1)
-    with pytest.raises(ValueError, match=r"shape \(124,\), not \(1510,\)"):
-        evaluate(trained(single()), "dragon", 1, keywords={"observation": "planes"})
+            moves(agent, **given)
+    assert moves(model, wrap=halved) == [moves_in_training(model, deal) for deal in range(DEALS)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("wrap", [bare, last_move_only])
+def test_wrappers_in_other_processes_are_never_dropped(wrap):
+    envs = SubprocVecEnv([lambda: wrap(gym.make("dragon_env:DragonSolitaire-v0", **KEYWORDS))], "fork")
+    model = trained(envs)
+    expected = moves(model.policy, wrap=wrap)
+    if wrap is bare:
+        assert moves(model) == expected
+    else:
+        with pytest.raises(ValueError, match="trained through ActionMasker, in another process"):
+            moves(model)
+    envs.close()
+    assert moves(model, wrap=wrap) == expected
+    with pytest.raises(ValueError, match="environments are closed"):
+        moves(model)

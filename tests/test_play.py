@@ -51,7 +51,6 @@ def test_an_agent_may_answer_in_words_and_resign(observation):
         (["pardon?"] * 3, {"illegal": "raise"}, "'pardon\\?' is not a move"),
         (["draw"] * 2, {}, "2 answers for 3 games"),
         ([-1] * 3, {}, "from 0 to 416, not -1"),
-        ([0] * 3, {"illegal_limit": 0}, "the limit on illegal answers must be at least 1"),
     ],
 )
 def test_bad_answers_name_their_cause(answers, options, cause):

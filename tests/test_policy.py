@@ -11,12 +11,11 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 import dragon_agents
 from dragon_agents import CardNetwork, CardPolicy, Settings
-from dragon_agents.network import join
 from dragon_agents.ppo import make_model
-from dragon_agents.rollouts import advantages
-from dragon_env import GAMES, States
+from dragon_env import GAMES, States, evaluate
 from dragon_env.sb3 import make_vec_env
-from helpers import DATA, needs_module, pick_each
+from dragon_env.toolkit import as_cards
+from helpers import DATA, YUKON, needs_module, pick_each, registered
 
 SAMPLES = DATA / "formats" / "sb3-1"
 KEYWORDS = {"mask": "useful", "repeats": "mask", "observation": "compact"}
@@ -98,8 +97,9 @@ def test_the_policy_refuses_bytes_that_are_no_position_and_settings_that_it_woul
             policy.predict(damaged)
     with pytest.raises(ValueError, match="net_arch has no effect"):
         CardPolicy(policy.observation_space, policy.action_space, lambda _: 0, net_arch=[8])
-    with pytest.raises(ValueError, match='observation="cards" or "compact"'):
-        CardPolicy(gym.make("DragonSolitaire-v0").observation_space, policy.action_space, lambda _: 0)
+    text = gym.make("DragonSolitaire-v0", observation="text")
+    with pytest.raises(ValueError, match='reads observation="planes", "compact" or "cards"'):
+        CardPolicy(text.observation_space, policy.action_space, lambda _: 0)
 
 
 def test_the_plain_network_needs_no_derived_array(game):
@@ -110,22 +110,63 @@ def test_the_plain_network_needs_no_derived_array(game):
     assert values.shape == (4,)
 
 
-def test_joined_graphs_score_as_their_parts():
-    network, states = CardNetwork(rounds=2), States.deal("dragon", range(20_000, 20_009))
-    joined = join([network.graph(*tensors(states[rows])) for rows in (slice(2), slice(2, 3), slice(3, 9))])
-    torch.testing.assert_close(
-        network.score_moves(joined), network.score_moves(network.graph(*tensors(states)))
-    )
+@pytest.mark.parametrize("sight", [{}, {"reveal": True}, {"memory": False}], ids=str)
+def test_planes_and_compact_give_the_cards_that_the_environment_gives(game, sight):
+    states, rng = States.deal(game, range(20_000, 20_016)), np.random.default_rng(0)
+    for _ in range(12):
+        for kind in ("planes", "compact"):
+            np.testing.assert_equal(
+                as_cards(game, states.observe(kind, **sight)), states.observe("cards", **sight)
+            )
+        for _ in range(8):
+            states = states.step(pick_each(rng, states.masks("useful")), illegal="ignore")
 
 
-def test_advantages_pass_through_steps_with_no_choice():
-    nan = np.nan
-    values = np.array([[1, 1, 1], [nan, nan, nan], [2, 2, nan], [4, 4, nan]], np.float32)
-    rewards, dones = np.ones((3, 3), np.float32), np.zeros((3, 3), np.bool_)
-    dones[1, 1] = True
-    last = 1 + 0.5 * 4 - 2
-    expected = [[1 + 0.5 + 0.25 * 2 - 1 + 0.8 * 0.25 * last, 1 + 0.5 - 1, 0], [0, 0, 0], [last, last, 0]]
-    np.testing.assert_allclose(advantages(values, rewards, dones, 0.5, 0.8), expected, rtol=1e-6)
+def test_planes_that_are_no_position_are_refused():
+    planes = States.deal("dragon", range(20_000, 20_003)).observe("planes")
+    for changed in (planes * 0.5, planes * 2, planes[:, ::-1]):
+        with pytest.raises(ValueError, match="observation 0 "):
+            as_cards("dragon", changed)
+
+
+@pytest.mark.parametrize("observation", ["planes", "compact", "cards"])
+def test_the_policy_finds_its_game_on_each_observation(observation, tmp_path):
+    env = gym.make("KlondikeDraw3-v0", observation=observation)
+    model = MaskablePPO(CardPolicy, env, n_steps=16, batch_size=16, n_epochs=1).learn(16)
+    model.save(tmp_path / "model")
+    for policy in (model.policy, MaskablePPO.load(tmp_path / "model").policy):
+        assert (policy.game, policy.network.draws, policy.network.same_suit) == ("klondike3", True, False)
+    with pytest.raises(ValueError, match="given the game dragon, but its environment plays klondike3"):
+        MaskablePPO(CardPolicy, env, policy_kwargs={"game": "dragon"})
+
+
+def test_a_zip_brings_the_rules_of_a_users_game(tmp_path):
+    with registered(YUKON):
+        MaskablePPO(CardPolicy, gym.make(YUKON.env_id)).save(tmp_path / "model")
+    assert MaskablePPO.load(tmp_path / "model").policy.rules == YUKON == GAMES[YUKON.name]
+
+
+def test_a_policy_that_cannot_tell_its_game_refuses_to_train():
+    env = gym.make("KlondikeDraw3-v0", observation="cards")
+    env = gym.wrappers.TransformAction(env, int, gym.spaces.Discrete(417))
+    with pytest.raises(ValueError, match="cannot tell its game"):
+        MaskablePPO(CardPolicy, env).learn(1)
+    assert MaskablePPO(CardPolicy, env, policy_kwargs={"game": "klondike3"}).policy.network.draws
+
+
+def test_a_released_zip_that_named_no_game_keeps_its_network_for_dragon():
+    policy = MaskablePPO.load(SAMPLES.with_name("sb3-2") / "unnamed.zip", device="cpu").policy
+    assert (policy.game, policy.network.same_suit) == ("dragon", True)
+    assert evaluate(policy, "dragon", 2).illegal_actions == 0
+
+
+@pytest.mark.parametrize("other", ["dragon-full", "klondike1"])
+def test_a_model_can_be_tried_on_another_game(other):
+    model = MaskablePPO(CardPolicy, gym.make("DragonSolitaire-v0"))
+    with pytest.raises(ValueError, match=f"plays dragon, not {other}"):
+        evaluate(model, other, 2)
+    model.game = other
+    assert (evaluate(model, other, 2).game, model.policy.game) == (other, "dragon")
 
 
 def test_exported_networks_play_the_same_moves(tmp_path):

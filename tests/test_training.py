@@ -12,6 +12,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 from stable_baselines3.common.env_util import make_vec_env as make_sb3_vec_env
+from stable_baselines3.common.logger import HParam, Image
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -21,7 +22,7 @@ from dragon_agents.cli import main
 from dragon_agents.ppo import make_model
 from dragon_env import VALIDATION_DEALS, States, evaluate
 from dragon_env.statistics import wilson_interval
-from helpers import ROOT
+from helpers import ROOT, YUKON
 
 TINY = {"steps": 512, "envs": 16, "rollout_steps": 8, "batch_size": 64, "eval_every": 256, "eval_deals": 20}
 KEYWORDS = {"mask": "useful", "repeats": "mask", "observation": "compact", "illegal": "raise"}
@@ -83,7 +84,9 @@ def test_a_callback_logs_and_stops_a_run_on_fixed_deals(tmp_path):
     assert watcher.firsts == {
         row.tobytes() for row in States.deal("dragon", range(2**32, 2**32 + 3)).observe("cards")["cards"]
     }
-    assert "1280,1280,mine/calls,80.0" in (tmp_path / "scalars.csv").read_text()
+    assert {"steps": "1280", "name": "mine/calls", "value": "80.0"} | {
+        "environment_steps": str(result["environment_steps"])
+    } in logged(tmp_path)
 
 
 @pytest.mark.parametrize("flags", ["--no-memory --no-derived --batch-size 8", "--policy mlp --width 5"])
@@ -235,43 +238,120 @@ def test_training_works_through_a_forked_async_vector_env():
     assert not torch.equal(policy.network.embed.weight, before)
 
 
-def test_an_overlapped_run_repeats_and_learns_from_every_rollout(tmp_path):
-    settings, folders = (
-        Settings(**TINY | {"eval_every": 512}, overlap=True),
-        [tmp_path / name for name in "ab"],
-    )
-    for folder in folders:
-        dragon_agents.train(settings, folder, callbacks=[CheckpointCallback(20, folder)])
-    first, second = (storage.load(folder / "checkpoint.safetensors").tensors for folder in folders)
-    torch.testing.assert_close(first, second, rtol=0, atol=0)
-    assert first["optimizer.0.step"] == 512 // TINY["batch_size"]
-    assert (folders[0] / "scalars.csv").read_text().count("train/value_loss") >= 3
-    assert type(MaskablePPO.load(folders[0] / "rl_model_320_steps.zip", device="cpu").policy) is CardPolicy
-
-
-class CountUpdates(BaseCallback):
-    def _on_training_start(self):
-        self.counts = []
-        # Slow updates, so that a reader who did not wait would come too early.
-        self.model.policy.optimizer.register_step_pre_hook(lambda *_: time.sleep(0.05))
-
-    def _on_rollout_start(self):
-        state = self.model.get_parameters()["policy.optimizer"]["state"]
-        self.counts.append(int(state[0]["step"]) if state else 0)
+class Inspector(BaseCallback):
+    """Reads and edits the rollout, and logs one of each kind."""
 
     def _on_step(self):
+        assert self.locals["values"].shape == (TINY["envs"], 1)
+        assert self.locals["log_probs"].shape == (TINY["envs"],)
+        return True
+
+    def _on_rollout_end(self):
+        buffer = self.model.rollout_buffer
+        assert (type(self.model), buffer.rewards.shape, buffer.full) == (MaskablePPO, (8, 16), True)
+        self.logger.record("mine/tensor", torch.tensor(2.5))
+        self.logger.record("mine/histogram", torch.arange(4.0))
+        self.logger.record("mine/text", "=two\nlines")
+        self.logger.record(
+            "mine/image", Image(np.zeros((3, 2, 2), np.uint8), "CHW"), exclude=("csv", "stdout")
+        )
+        self.logger.record("mine/settings", HParam({"kind": "tiny"}, {"eval/win_rate": 0}), exclude="csv")
+        self.logger.record("mine/board_only", 1, exclude="csv")
+        self.logger.record("mine/table_only", 2, exclude="tensorboard")
+        self.logger.info("a message")
+
+
+def logged(folder):
+    with (folder / "scalars.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_callback_sees_a_true_rollout_and_all_that_it_logs_arrives(tmp_path, capsys):
+    saver = CheckpointCallback(20, tmp_path)
+    dragon_agents.train(Settings(**TINY), tmp_path, callbacks=[Inspector(), saver])
+    dragon_agents.resume(tmp_path, steps=640)
+    mine = {row["name"]: row["value"] for row in logged(tmp_path) if row["name"].startswith("mine/")}
+    assert mine == {"mine/tensor": "2.5", "mine/text": "'=two\nlines", "mine/table_only": "2.0"}
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    tags = events.Tags()
+    assert [tag for tag in tags["scalars"] if tag.startswith("mine/")] == ["mine/board_only"]
+    assert ("mine/histogram" in tags["histograms"], tags["images"]) == (True, ["mine/image"])
+    assert {"mine/text/text_summary", "_hparams_/experiment"} <= events.summary_metadata.keys()
+    assert "a message" in capsys.readouterr().err
+    assert evaluate(tmp_path / "rl_model_320_steps.zip", "dragon", 2).keywords["shortcuts"]
+
+
+@pytest.mark.parametrize("length", [{"steps": 128}, {"steps": 512}, {"steps": 1_000_000, "budget": 900}])
+def test_every_update_has_a_learning_rate_above_0(tmp_path, length):
+    result = dragon_agents.train(Settings(**TINY | length), tmp_path)
+    rates = [float(row["value"]) for row in logged(tmp_path) if row["name"] == "train/learning_rate"]
+    assert len(rates) == result["steps"] // 128 > 0
+    assert rates == sorted(set(rates), reverse=True)
+    assert rates[0] == Settings.learning_rate
+    assert rates[-1] > 0
+
+
+@pytest.mark.parametrize(
+    ("given", "shortcuts"),
+    [
+        ({}, True),
+        ({"autoplay": False}, False),
+        ({"game": "klondike3", "memory": False}, False),
+        ({"learner": "judge"}, False),
+    ],
+)
+def test_shortcuts_are_the_default_where_the_other_settings_allow_them(given, shortcuts):
+    assert Settings(**given).shortcuts is shortcuts
+
+
+@pytest.mark.parametrize(
+    ("length", "smaller"),
+    [({"steps": 512}, {"steps": 300}), ({"steps": 1_000_000, "budget": 900}, {"budget": 300})],
+)
+def test_a_run_cannot_claim_less_than_it_has_trained(tmp_path, length, smaller):
+    dragon_agents.train(Settings(**TINY | length), tmp_path)
+    before = (tmp_path / "result.json").read_bytes()
+    with pytest.raises(ValueError, match=r"has already trained for \d+ steps, so its \w+ cannot become 300"):
+        dragon_agents.resume(tmp_path, **smaller)
+    assert (tmp_path / "result.json").read_bytes() == before
+
+
+class Spoiler(BaseCallback):
+    """Makes something NaN in the third rollout."""
+
+    def __init__(self, spoil):
+        super().__init__()
+        self.spoil = spoil
+
+    def _on_step(self):
+        if self.n_calls == 24:
+            self.spoil(self)
         return True
 
 
-def test_a_callback_of_an_overlapped_run_sees_whole_updates_and_changes_nothing(tmp_path):
-    settings, counter = Settings(**TINY | {"eval_every": 512}, overlap=True), CountUpdates()
-    dragon_agents.train(settings, tmp_path / "watched", callbacks=[counter])
-    dragon_agents.train(settings, tmp_path / "alone")
-    assert counter.counts == [0, 2, 4, 6]
-    watched, alone = (
-        storage.load(tmp_path / name / "checkpoint.safetensors").tensors for name in ("watched", "alone")
-    )
-    torch.testing.assert_close(watched, alone, rtol=0, atol=0)
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda callback: callback.locals["values"].fill_(np.nan), "network's value became NaN"),
+        (lambda callback: callback.model.policy.network.value[2].bias.data.fill_(np.nan), "value became NaN"),
+        (lambda callback: setattr(callback.model, "ent_coef", np.nan), r"weights network\.\S+ became NaN"),
+    ],
+)
+def test_nan_stops_a_run_by_name_and_the_last_good_weights_stay(tmp_path, spoil, cause):
+    with pytest.raises(ValueError, match=cause):
+        dragon_agents.train(Settings(**TINY), tmp_path, callbacks=[Spoiler(spoil)])
+    for name in ("best", "checkpoint"):
+        assert all(
+            one.isfinite().all() for one in storage.load(tmp_path / f"{name}.safetensors").tensors.values()
+        )
+    assert dragon_agents.resume(tmp_path)["steps"] == 512
+
+
+def test_the_game_may_be_a_file_of_rules(tiny, tmp_path):
+    (tmp_path / "my-rules.json").write_text(json.dumps(YUKON.to_dict()))
+    assert main([*tiny, "--game", "my-rules.json", "--out", "run"]) == 0
+    assert main(["--resume", "--game", "my-rules.json", "--out", "run", "--steps", "640"]) == 0
+    assert dragon_agents.load("run").policy.rules == YUKON
 
 
 def test_a_run_starts_from_shipped_weights_and_takes_their_game(tiny, tmp_path):

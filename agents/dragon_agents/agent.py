@@ -11,7 +11,6 @@ from torch import nn
 import dragon_env
 from dragon_agents import classes
 from dragon_agents.policy import CardPolicy, FlatPolicy, ModulePolicy
-from dragon_agents.rollouts import select
 from dragon_agents.settings import Settings
 from dragon_agents.storage import Stored
 from dragon_env.toolkit import ShortcutAgent, find_rules
@@ -54,7 +53,10 @@ class PolicyAgent:
             return self.policy.predict(observations, deterministic=True, action_masks=masks)[0]
         actions, rows = masks.argmax(1), np.flatnonzero(masks.sum(1) > 1)
         if len(rows):
-            seen = select(observations if isinstance(observations, dict) else np.asarray(observations), rows)
+            if isinstance(observations, dict):
+                seen: Any = {key: array[rows] for key, array in observations.items()}
+            else:
+                seen = np.asarray(observations)[rows]
             actions[rows] = self.policy.predict(seen, deterministic=True, action_masks=masks[rows])[0]
         return actions
 

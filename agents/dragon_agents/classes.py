@@ -1,9 +1,10 @@
 """Classes by name, as `module:Class`. A run stores that name, never the class."""
 
-import pkgutil
 import sys
 from pathlib import Path
 from typing import Any
+
+from dragon_env.toolkit import find_own
 
 _named: dict[str, type] = {}
 
@@ -24,11 +25,4 @@ def remember(name: str, kind: type) -> str:
 
 def find(name: str) -> Any:
     """The class of a name. Unless this process has been given it, its module is imported, which runs it."""
-    if name in _named:
-        return _named[name]
-    if "" not in sys.path:  # a console script does not look in the current folder by itself
-        sys.path.append("")
-    try:
-        return pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"cannot import {name!r:.80}: {error}") from None
+    return _named[name] if name in _named else find_own(name)

@@ -5,13 +5,16 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
+
+from pydantic import create_model
+from pydantic_settings import BaseSettings, CliSettingsSource
 
 from dragon_agents.settings import DEFAULTS, TYPES, Settings, from_text, read_settings_file
-from dragon_env.toolkit import RunFolder, find_rules, needs_extra, rate_in_words
+from dragon_env.toolkit import RunFolder, find_rules, needs_extra, open_game, rate_in_words
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> tuple[argparse.ArgumentParser, CliSettingsSource[Any]]:
     parser = argparse.ArgumentParser(
         description="Train an agent to play solitaire, by default with masked PPO."
     )
@@ -23,26 +26,24 @@ def _parser() -> argparse.ArgumentParser:
     add("--seeds", type=int, nargs="+", metavar="SEED", help="a run for each, side by side")
     add("--workers", type=int, metavar="N", help="processes for --seeds (default: one a core)")
     add("--ray", nargs="?", const="", metavar="ADDRESS", help="run --seeds on a Ray cluster")
-    group = parser.add_argument_group("settings")
-    for name, default in DEFAULTS.items():
-        kind, about = get_args(TYPES[name])
-        how: Any = {"action": argparse.BooleanOptionalAction} if kind is bool else {"metavar": "X"}
-        words = about.description + ("" if default is None else f" (default: {default})")
-        group.add_argument(f"--{name.replace('_', '-')}", help=words, **how)
-    return parser
+    usual = DEFAULTS | {"shortcuts": True}
+    fields: dict[str, Any] = {name: (TYPES[name], default) for name, default in usual.items()}
+    model = create_model("Settings", __base__=BaseSettings, **fields)
+    style: dict[str, Any] = {"cli_kebab_case": True, "cli_implicit_flags": True, "cli_hide_none_type": True}
+    return parser, CliSettingsSource(model, root_parser=parser, **style)
 
 
-def _given(args: argparse.Namespace) -> dict[str, Any]:
+def _given(args: argparse.Namespace, flags: dict[str, Any]) -> dict[str, Any]:
     given = read_settings_file(args.settings) if args.settings else {}
     if args.seeds is None and (args.workers is not None or args.ray is not None):
         raise ValueError("--workers and --ray have no effect without --seeds")
-    if args.seeds is not None and args.seed is not None:
+    if args.seeds is not None and "seed" in flags:
         raise ValueError("give --seed or --seeds, not both")
-    if args.budget is not None:  # it takes the place of the file's length
+    if "budget" in flags:  # it takes the place of the file's length
         given.pop("steps", None)
-    for name in DEFAULTS:
-        if (value := vars(args)[name]) is not None:
-            given[name] = from_text(name, value) if isinstance(value, str) else value
+    given |= {name: from_text(name, value) for name, value in flags.items()}
+    if isinstance(given.get("game"), str) and not given.get("rules"):
+        given["game"] = open_game(given["game"]).name
     return given
 
 
@@ -87,8 +88,7 @@ def _run_seeds(args: argparse.Namespace, given: dict[str, Any]) -> None:
         _report(result, folder)
 
 
-def _run(args: argparse.Namespace) -> None:
-    given = _given(args)
+def _run(args: argparse.Namespace, given: dict[str, Any]) -> None:
     if not args.resume and given.get("init") is None:
         Settings.parse(given)  # before torch, which takes seconds to import
     with needs_extra("train"):
@@ -108,19 +108,19 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _parser()
+    parser, flags = _parser()
     args = parser.parse_args(argv)
     try:
-        _run(args)
+        _run(args, _given(args, flags(parsed_args=args)()))
     except (ValueError, OSError, ModuleNotFoundError) as error:
         print(f"{parser.prog}: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        flags = [
+        again = [
             *(["--out", args.out] if args.out else []),
             *(["--seeds", *args.seeds] if args.seeds else []),
         ]
-        advice = f" Go on with: --resume {shlex.join(map(str, flags))}" if flags else ""
+        advice = f" Go on with: --resume {shlex.join(map(str, again))}" if again else ""
         print(f"\nStopped.{advice}", file=sys.stderr)
         return 130
     return 0

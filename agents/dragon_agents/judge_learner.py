@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+import dragon_env
 from dragon_agents.judge_network import JudgeNetwork
 from dragon_agents.memory import keep_freed_memory
 from dragon_env.judge import Judge, JudgePlayer, inputs
@@ -83,7 +84,7 @@ class JudgeLearner:
         return settings.nodes, settings.trace + early * (1 - settings.trace), 1 + 2 * early
 
     def learn(self, run: "Run") -> None:
-        settings, new_samples = self.settings, 0
+        settings, new_samples, self.run = self.settings, 0, run
         run.environment_steps, steady = None, self.network.arrays()
         shares = np.diff([*range(0, settings.envs, _GAMES_AT_ONCE), settings.envs])
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:
@@ -106,10 +107,20 @@ class JudgeLearner:
                         f"no game of {settings.game} turned a card, so a judge has nothing to learn"
                     )
                 run.count(sum(one.turns for one in played), 0)
-                run.log(scalars | {"rollout/success_rate": sum(one.wins for one in played) / settings.envs})
+                self._log(scalars | {"rollout/success_rate": sum(one.wins for one in played) / settings.envs})
 
-    def agent(self) -> JudgePlayer:
-        return JudgePlayer(self.settings.game, Judge(self.settings.game, self.network.arrays()))
+    def _log(self, scalars: dict[str, float]) -> None:
+        for name, value in scalars.items():
+            self.run.logger.record(name, value)
+        self.run.logger.dump(self.run.steps)
+
+    def validation_wins(self) -> int:
+        game, deals = self.settings.game, dragon_env.VALIDATION_DEALS[: self.settings.eval_deals]
+        player = JudgePlayer(game, Judge(game, self.network.arrays()))
+        result = dragon_env.evaluate(player, game, deals, workers=1, progress=False)
+        low, high = result.ci95
+        self._log({"eval/win_rate": result.win_rate, "eval/win_rate_low": low, "eval/win_rate_high": high})
+        return result.wins
 
     @staticmethod
     def load(stored: "Stored") -> JudgePlayer:

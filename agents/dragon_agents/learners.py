@@ -1,7 +1,6 @@
 """What a learner must do, and the run that it reports to: evaluations, checkpoints, logs and the result."""
 
 import sys
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,10 +8,9 @@ from typing import Any, Protocol
 import torch
 from tqdm import tqdm
 
-import dragon_env
 from dragon_agents import classes, storage
 from dragon_agents.curve import learning_curve
-from dragon_agents.scalars import Scalars
+from dragon_agents.logs import run_logger
 from dragon_agents.settings import LEARNERS, Settings
 from dragon_env.toolkit import RunFolder, WeightsHeader, rate_in_words, weights_digest, write_atomically
 
@@ -27,10 +25,10 @@ class Learner(Protocol):
     def __init__(self, settings: Settings, device: str, steps_done: int) -> None: ...
 
     def learn(self, run: "Run") -> None:
-        """While `run.goes_on()`: learn a little, and tell `run.count` and `run.log`."""
+        """While `run.goes_on()`: learn a little, and tell `run.count` and `run.logger`."""
 
-    def agent(self) -> Any:
-        """The network as it stands, as an agent for `evaluate`."""
+    def validation_wins(self) -> int:
+        """Let the network as it stands play the run's validation deals, and log that under `eval/`."""
 
     @staticmethod
     def load(stored: storage.Stored) -> Any:
@@ -78,6 +76,7 @@ class Run:
 
     def goes_on(self) -> bool:
         """Call this just after an update, so that a checkpoint leaves no gathered step unlearned."""
+        self._check_weights()
         every = self.settings.eval_every
         if not self.evaluations or self._done // every > self.evaluations[-1][self._clock] // every:
             self._evaluate()
@@ -89,8 +88,16 @@ class Run:
             self.environment_steps += environment_steps
         self._bar.update(min(self._done, self._length) - self._bar.n)
 
-    def log(self, scalars: Mapping[str, float]) -> None:
-        self._scalars.write(self.steps, self.environment_steps, scalars)
+    def diverged(self, what: str) -> ValueError:
+        return ValueError(
+            f"{what} became NaN or infinite after step {self.steps:,}, so training stops. "
+            f"The last good weights are kept in {self.folder}"
+        )
+
+    def _check_weights(self) -> None:
+        for name, weights in self.learner.network.named_parameters():
+            if not weights.isfinite().all():
+                raise self.diverged(f"the weights {name}")
 
     def _header(self) -> WeightsHeader:
         counts = {"steps": self.steps, "environment_steps": self.environment_steps}
@@ -103,22 +110,19 @@ class Run:
         storage.save(path, self._header(), self.learner.network, optimizer)
 
     def _evaluate(self) -> None:
-        game, deals = self.settings.game, dragon_env.VALIDATION_DEALS[: self.settings.eval_deals]
-        result = dragon_env.evaluate(self.learner.agent(), game, deals, workers=1, progress=False)
-        is_best = all(result.wins >= earlier["wins"] for earlier in self.evaluations)
+        wins, games = self.learner.validation_wins(), self.settings.eval_deals
+        is_best = all(wins >= earlier["wins"] for earlier in self.evaluations)
         counts = {"steps": self.steps, "environment_steps": self.environment_steps}
-        self.evaluations.append(counts | {"wins": result.wins, "games": result.games})
-        low, high = result.ci95
-        self.log({"eval/win_rate": result.win_rate, "eval/win_rate_low": low, "eval/win_rate_high": high})
+        self.evaluations.append(counts | {"wins": wins, "games": games})
         if is_best:  # first, as a checkpoint must never name a best that was not stored
             self.save(self.folder.best)
         self.save(self.folder.checkpoint)
-        wins = rate_in_words(result.wins, result.games)
-        tqdm.write(f"{self.label}step {self._done:>11,}: wins {wins}", file=sys.stderr)
+        tqdm.write(f"{self.label}step {self._done:>11,}: wins {rate_in_words(wins, games)}", file=sys.stderr)
 
     def finish(self) -> dict[str, Any]:
         """Train to the end, and write the curve and the result."""
-        self._scalars = Scalars(self.folder, self.steps + 1 if self.evaluations else 0)
+        first_step = self.steps + 1 if self.evaluations else 0
+        self.logger = run_logger(self.folder, first_step, lambda: (self.steps, self.environment_steps))
         bar: dict[str, Any] = {
             "unit": "step",
             "unit_scale": True,
@@ -128,10 +132,11 @@ class Run:
         try:
             with tqdm(initial=self._done, total=self._length, **bar) as self._bar:
                 self.learner.learn(self)
+                self._check_weights()
                 if not self.evaluations or self.steps > self.evaluations[-1]["steps"]:
                     self._evaluate()
         finally:
-            self._scalars.close()
+            self.logger.close()
         return self._write_result()
 
     def _write_result(self) -> dict[str, Any]:

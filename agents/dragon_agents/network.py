@@ -1,6 +1,5 @@
 """The per-card network, in plain torch: one small set of weights, shared by every card and every move."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -39,20 +38,6 @@ class Graph(NamedTuple):
     move_links: Tensor
     move_owners: Tensor
     actions: Tensor
-
-
-def join(graphs: Sequence[Graph]) -> Graph:
-    """One graph of all their positions."""
-    parts, cards, positions = [], 0, 0
-    for graph in graphs:
-        card_links, move_links = (
-            torch.where(links < _SHARED_ROWS, links, links + cards) if cards else links
-            for links in (graph.card_links, graph.move_links)
-        )
-        owners = {"card_owners": graph.card_owners + positions, "move_owners": graph.move_owners + positions}
-        parts.append(graph._replace(card_links=card_links, move_links=move_links, **owners))
-        cards, positions = cards + len(graph.cards), positions + len(graph.tables)
-    return Graph(*map(torch.cat, zip(*parts, strict=True)))
 
 
 def _gather(shared: Tensor, cards: Tensor, links: Tensor) -> Tensor:

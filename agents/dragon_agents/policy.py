@@ -12,10 +12,10 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 import dragon_env
-from dragon_agents.network import N_ACTIONS, NO_MOVE, CardNetwork, Graph
-from dragon_env.toolkit import CARD_COLUMNS, find_rules
+from dragon_agents.network import N_ACTIONS, NO_MOVE, CardNetwork
+from dragon_env.toolkit import CARD_COLUMNS, as_cards, find_rules
 
-_COMPACT_SHAPE = (124,)
+_ROW_SHAPES = (124,), (1510,)  # compact and planes
 
 
 def _padded(logits: Tensor, owners: Tensor, actions: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -65,6 +65,8 @@ class _NetworkPolicy(MaskableActorCriticPolicy):
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, ...]:  # type: ignore[override]
         log_probs, actions, values = self._score(obs, action_masks)
+        if (log_probs.sum() + values.sum()).isnan():  # or the most likely move would be the first
+            raise ValueError(f"the network's {'value' if values.isnan().any() else 'policy'} is NaN")
         if deterministic:
             columns = log_probs.argmax(1, keepdim=True)
         else:  # torch is six times slower for a single draw, and `exp` is slow at the padding
@@ -97,12 +99,17 @@ class _NetworkPolicy(MaskableActorCriticPolicy):
 
 
 class CardPolicy(_NetworkPolicy):
-    """`CardNetwork` as a MaskablePPO policy, for `observation="cards"` or `"compact"`."""
+    """`CardNetwork` as a MaskablePPO policy, for the observations `planes`, `compact` and `cards`.
+
+    It finds its game from the note that our environments leave on their action space.
+    """
 
     def __init__(
         self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
         *args: Any,
-        game: str = "dragon",
+        game: str | None = None,
         width: int = 32,
         rounds: int = 1,
         derived: bool = True,
@@ -115,40 +122,61 @@ class CardPolicy(_NetworkPolicy):
                 {"pi": [64, 64], "vf": [64, 64]},
             ):  # a saved policy has that
                 raise ValueError(f"{name} has no effect on CardPolicy: give width and rounds")
-        self.rules, self.width, self.rounds, self.derived = find_rules(game), width, rounds, derived
-        self.game = self.rules.name
-        super().__init__(*args, **kwargs)
-        space = self.observation_space
+        is_dict = isinstance(observation_space, spaces.Dict)
         if not (
-            space.keys() >= CARD_COLUMNS.keys()
-            if isinstance(space, spaces.Dict)
-            else space.shape == _COMPACT_SHAPE
-        ):
-            raise ValueError('CardPolicy needs an environment made with observation="cards" or "compact"')
+            set(observation_space) >= CARD_COLUMNS.keys()
+            if is_dict
+            else observation_space.shape in _ROW_SHAPES
+        ):  # type: ignore[call-overload]
+            raise ValueError('CardPolicy reads observation="planes", "compact" or "cards", as they come')
+        if action_space != spaces.Discrete(N_ACTIONS):
+            raise ValueError(
+                f"CardPolicy needs the environment's own {N_ACTIONS} actions, not {action_space}"
+            )
+        noted = getattr(action_space, "made_with", {}).get("rules")
+        if noted:
+            dragon_env.register(rules := dragon_env.Rules.from_dict(noted))
+            if game is not None and find_rules(game) != rules:
+                raise ValueError(
+                    f"CardPolicy was given the game {game}, but its environment plays {rules.name}"
+                )
+        else:
+            # Older zips have no such note, and those that name no game hold a network for Dragon.
+            rules = find_rules(game or "dragon")
+        self._knows_its_game = bool(noted or game)
+        self.rules, self.game, self._built_for = rules, rules.name, rules.name
+        self.width, self.rounds, self.derived = width, rounds, derived
+        super().__init__(observation_space, action_space, *args, **kwargs)
 
     def _new_network(self) -> nn.Module:
         return CardNetwork(self.game, self.width, self.rounds, self.derived)
 
+    def load_state_dict(self, *args: Any, **kwargs: Any) -> Any:
+        self._knows_its_game = True
+        return super().load_state_dict(*args, **kwargs)
+
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        ours = {"game": self.game, "width": self.width, "rounds": self.rounds, "derived": self.derived}
+        ours = {"game": self._built_for, "width": self.width, "rounds": self.rounds, "derived": self.derived}
         return super()._get_constructor_parameters() | ours
 
     def _cards(self, observations: Any) -> dict[str, Tensor]:
+        if not self._knows_its_game:
+            raise ValueError(
+                "CardPolicy cannot tell its game, as a wrapper has replaced the action space: "
+                'give policy_kwargs={"game": ...}'
+            )
         if not isinstance(observations, Mapping):
-            compact = observations.cpu().numpy() if isinstance(observations, Tensor) else observations
             dragon_env.register(self.rules)  # a copy of this policy may be in a process that lacks them
-            # No guess at the unseen cards changes an observation, so any one world will do.
-            observations = dragon_env.States.sample(self.game, compact, count=1, seed=0).observe("cards")
-            observations = {key: torch.from_numpy(array) for key, array in observations.items()}
-        return {key: self._tensor(observations[key]) for key in CARD_COLUMNS}
-
-    def graph(self, observations: Any, masks: Any) -> Graph:
-        """Every method that takes observations and masks also takes this in their place."""
-        cards = self._cards(observations)
-        return self.network.graph(cards, self._masks(masks, len(cards["cards"])))
+            rows = observations.cpu().numpy() if isinstance(observations, Tensor) else observations
+            observations = {key: torch.from_numpy(array) for key, array in as_cards(self.game, rows).items()}
+        cards = {key: self._tensor(observations[key]) for key in CARD_COLUMNS}
+        if cards["cards"].is_floating_point() and cards["cards"].frac().any():
+            raise ValueError("CardPolicy reads observations as they come, but these have been scaled")
+        return cards
 
     def _score(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
-        graph = observations if isinstance(observations, Graph) else self.graph(observations, masks)
+        cards = self._cards(observations)
+        graph = self.network.graph(cards, self._masks(masks, len(cards["cards"])))
         logits, values = self.network.score_moves(graph)
         return _padded(logits, graph.move_owners, graph.actions, values)
 

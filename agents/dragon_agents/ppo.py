@@ -1,23 +1,21 @@
-"""The default learner: MaskablePPO on the compiled batch."""
+"""The default learner: sb3-contrib's MaskablePPO as it comes, on the compiled batch."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
+from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import KVWriter, Logger
+from stable_baselines3.common.utils import FloatSchedule
 
 from dragon_agents import agent
 from dragon_agents.learners import Run
 from dragon_agents.memory import keep_freed_memory
-from dragon_agents.overlap import OverlappedPPO
-from dragon_agents.rollouts import ChoicePPO
 from dragon_agents.settings import Settings
-from dragon_env.sb3 import make_vec_env
+from dragon_env.sb3 import WinRateCallback, make_vec_env
 
 
-def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) -> ChoicePPO:
+def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) -> MaskablePPO:
     """An untrained model on a fresh batch."""
     keep_freed_memory()
     # Slot i gets seed + i, so plain seeds 0 and 1 would share nearly all their deals.
@@ -27,7 +25,7 @@ def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) ->
     policy_class, policy_keywords = agent.policy_recipe(settings)
     # With so small a network, the optimizer's many little operations would cost a twentieth of the run.
     policy_keywords.setdefault("optimizer_kwargs", {"eps": 1e-5, "fused": True})
-    model = (OverlappedPPO if settings.overlap else ChoicePPO)(
+    model = MaskablePPO(
         policy_class,
         envs,
         learning_rate=settings.learning_rate,
@@ -49,29 +47,27 @@ def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) ->
     return model
 
 
-class _LogWriter(KVWriter):
-    def __init__(self, run: Run) -> None:
-        self.run = run
+class _RunCallback(WinRateCallback):
+    """Evaluates when the run asks, which is between rollouts, and tells the run of each whole rollout.
 
-    def write(self, key_values: dict[str, Any], key_excluded: dict[str, Any], step: int = 0) -> None:
-        numbers = {name: value for name, value in key_values.items() if isinstance(value, Real)}
-        self.run.log(
-            {name: float(value) for name, value in numbers.items() if "tensorboard" not in key_excluded[name]}
-        )
+    A rollout that would pass the budget is broken off, and not learned from.
+    """
 
-    def close(self) -> None:
-        pass
-
-
-class _Reporter(BaseCallback):
-    """Tells the run of each whole rollout. One that would pass the budget is broken off, and not learned."""
+    model: MaskablePPO
 
     def __init__(self, run: Run) -> None:
-        super().__init__()
+        super().__init__(run.settings.eval_every, run.settings.eval_deals, verbose=0)
         self.run = run
+
+    def validation_wins(self) -> int:
+        self.model.num_timesteps = self.run.steps  # without those of a rollout that was broken off
+        self.evaluate()
+        return self.history.pop().wins  # the run keeps the figures, and the games would fill the memory
 
     def _on_rollout_start(self) -> None:
         self.goes_on, self.steps, self.environment_steps = self.run.goes_on(), 0, 0
+        # By what remains before this rollout, so that the last update learns too.
+        self.model.lr_schedule = FloatSchedule(self.run.settings.learning_rate * self.run.remaining)
 
     def _on_step(self) -> bool:
         infos = self.locals["infos"]
@@ -80,6 +76,10 @@ class _Reporter(BaseCallback):
         return self.goes_on and self.run.has_room(self.environment_steps)
 
     def _on_rollout_end(self) -> None:
+        buffer = self.model.rollout_buffer
+        for name, outputs in (("value", buffer.returns), ("policy", buffer.log_probs)):
+            if not np.isfinite(outputs).all():
+                raise self.run.diverged(f"the network's {name}")
         self.run.count(self.steps, int(self.environment_steps))
 
 
@@ -98,16 +98,12 @@ class PPOLearner:
         self.network, self.optimizer = self.model.policy, self.model.policy.optimizer
         agent.label(self.network, settings.game, settings.keywords())
 
-    def agent(self) -> Any:
-        self.model.settle()
-        player: Any = agent.PolicyAgent(self.network)
-        player.batch_size = 2500  # each call of the network costs as much as 100 more positions in it
-        return player
+    def validation_wins(self) -> int:
+        return self.watch.validation_wins()
 
     def learn(self, run: Run) -> None:
-        model, settings = self.model, self.settings
-        model.lr_schedule = lambda _: settings.learning_rate * run.remaining
-        model.set_logger(Logger(None, [_LogWriter(run)]))
-        most_steps = max((settings.budget or settings.steps) - model.num_timesteps, 0)
-        model.learn(most_steps, [_Reporter(run), *self.callbacks], reset_num_timesteps=False)
-        model.logger.dump()  # the last update's
+        model, self.watch = self.model, _RunCallback(run)
+        model.set_logger(run.logger)
+        most_steps = max((self.settings.budget or self.settings.steps) - model.num_timesteps, 0)
+        model.learn(most_steps, [self.watch, *self.callbacks], reset_num_timesteps=False)
+        run.logger.dump(run.steps)  # the last update's

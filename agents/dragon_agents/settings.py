@@ -1,7 +1,6 @@
 """Everything that defines a training run. Each field is a flag, and a key of a settings file."""
 
 import functools
-import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, dataclass, fields
@@ -13,7 +12,7 @@ from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
 import dragon_env
 from dragon_agents import classes
-from dragon_env.toolkit import find_rules, read_text
+from dragon_env.toolkit import find_rules, read_json
 
 LEARNERS = {"ppo": "dragon_agents.ppo:PPOLearner", "judge": "dragon_agents.judge_learner:JudgeLearner"}
 POLICIES = ("card", "mlp")
@@ -23,7 +22,7 @@ FIRST_TRAINING_DEAL = 1 << 32
 
 _PPO_SETTINGS = (
     *("policy", "policy_keywords", "observation", "derived", "reward", "autoplay", "shortcuts", "memory"),
-    *("rollout_steps", "epochs", "gamma", "clip_range", "entropy_weight", "value_weight", "overlap"),
+    *("rollout_steps", "epochs", "gamma", "clip_range", "entropy_weight", "value_weight"),
     *("gae_lambda", "width", "rounds", "reveal", "budget", "starts"),
 )
 _JUDGE_SETTINGS = ("nodes", "trace")
@@ -37,7 +36,7 @@ def _about(description: str, low: float | None = None, high: float | None = None
 class Settings:
     """A run's settings. docs/training.md has them as a table."""
 
-    game: Annotated[str, _about("the game's name")] = "dragon"
+    game: Annotated[str, _about("a game's name, a JSON file of rules, or module:name")] = "dragon"
     steps: Annotated[int, _about("steps, or with shortcuts choices; rounded up to rollouts", 1)] = 1_000_000
     seed: Annotated[int, _about("sets the first weights and the training deals", 0)] = 0
 
@@ -50,7 +49,9 @@ class Settings:
     reward: Annotated[Literal["progress", "win"], _about("progress or win")] = "progress"
     autoplay: Annotated[bool, _about("the environment plays safe cards up")] = True
     reveal: Annotated[bool, _about("show every card")] = False
-    shortcuts: Annotated[bool, _about("one action is one real choice")] = False
+    shortcuts: Annotated[bool | None, _about("one action is one real choice, where the rest allows it")] = (
+        None
+    )
 
     envs: Annotated[int, _about("games played at once", 1)] = 256
     rollout_steps: Annotated[int, _about("steps of each game between updates", 2, MAX_ROLLOUT)] = 16
@@ -80,7 +81,6 @@ class Settings:
         dict[str, JsonValue] | None, _about("for your own policy's class, as JSON")
     ] = None
     rules: Annotated[dict[str, JsonValue] | None, _about("the rules of a game of your own, as JSON")] = None
-    overlap: Annotated[bool, _about("update on one core while another plays the next rollout")] = False
     learner: Annotated[Literal["ppo", "judge"], _about("ppo or judge")] = "ppo"
     nodes: Annotated[int, _about("the judge's budget for a stretch of self-play", 1, 2000)] = 32
     trace: Annotated[float, _about("the judge's lambda, from turn to turn", 0, 1)] = 0.5
@@ -92,13 +92,15 @@ class Settings:
             self._set("game", find_rules(self.game).name)
         for field in fields(self):
             self._set(field.name, _checked(field.name, getattr(self, field.name)))
-        self._settle_game()
+        self._resolve_game()
+        if self.shortcuts is None:  # they play safe cards up, and reach into a stock that must be remembered
+            self._set("shortcuts", self.learner == "ppo" and self.autoplay and self.memory)
         if not isinstance(self.policy, str) or not (self.policy in POLICIES or ":" in self.policy):
             raise ValueError(
                 f"policy must be 'card', 'mlp', a class or 'module:Class', not {self.policy!r:.60}"
             )
         for name, reason in self._idle_settings():
-            if getattr(self, name) != DEFAULTS[name]:
+            if getattr(self, name) != _LEFT_OUT[name]:
                 raise ValueError(f"{name} has no effect {reason}: leave it out")
         if self.learner == "ppo" and self.envs * self.rollout_steps > MAX_ROLLOUT:
             raise ValueError(f"envs times rollout_steps must be at most {MAX_ROLLOUT}")
@@ -108,7 +110,7 @@ class Settings:
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
 
-    def _settle_game(self) -> None:
+    def _resolve_game(self) -> None:
         """A user's own rules become part of the settings, so that they go wherever the run goes."""
         if self.rules is not None:
             rules = dragon_env.Rules.from_dict(self.rules)
@@ -161,7 +163,7 @@ class Settings:
         return keywords | {
             name: getattr(self, name)
             for name in ("shortcuts", "memory")
-            if getattr(self, name) != DEFAULTS[name]
+            if getattr(self, name) != _LEFT_OUT[name]
         }
 
     def training_deals(self) -> range | None:
@@ -170,6 +172,8 @@ class Settings:
 
 
 DEFAULTS = {field.name: field.default for field in fields(Settings) if field.default is not MISSING}
+_LEFT_OUT = DEFAULTS | {"shortcuts": False}
+"""What each setting is where it has no effect."""
 TYPES: dict[str, Any] = {field.name: field.type for field in fields(Settings)}
 
 
@@ -187,22 +191,14 @@ def _checked(name: str, value: Any, strict: bool = True) -> Any:
         raise ValueError(f"{name}: {error.errors()[0]['msg']}, not {value!r:.60}") from None
 
 
-def from_text(name: str, text: str) -> Any:
+def from_text(name: str, value: Any) -> Any:
     """The value of a setting, as typed after its flag."""
-    takes_json = name in ("policy_keywords", "rules")
-    return _checked(name, _json(text, name) if takes_json else text, strict=False)
-
-
-def _json(text: str, source: Any) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{source} is not JSON: {error}") from None
+    return _checked(name, value, strict=False)
 
 
 def read_settings_file(path: Path) -> dict[str, Any]:
     """The values in a settings file."""
-    values = _json(read_text(path, MAX_SETTINGS_BYTES), path)
+    values = read_json(path, MAX_SETTINGS_BYTES)
     if not isinstance(values, dict):
         raise ValueError(f"{path} must hold a JSON object of settings")
     return values

@@ -43,7 +43,12 @@ def inherited_settings(given: dict[str, Any]) -> dict[str, Any]:
     """Those settings of the weights in `init` that shape the network and what it sees."""
     values = DEFAULTS | given
     stored = _initial_weights(str(values["init"]), values["game"], values["learner"]).settings
-    return {name: getattr(stored, name) for name in _INHERITED if name != "rules" or "game" not in given}
+    inherited = {name: getattr(stored, name) for name in _INHERITED}
+    if "game" in given:
+        del inherited["rules"]
+    if given.keys() & {"autoplay", "memory"}:  # which decide whether shortcuts are allowed
+        del inherited["shortcuts"]
+    return inherited
 
 
 def stored_settings(folder: RunFolder) -> dict[str, Any]:
@@ -91,9 +96,14 @@ def _finished_result(folder: RunFolder, settings: Settings, steps: int) -> dict[
     """A run with a budget ends short of it, so only its result says that it has ended."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         result = json.loads(folder.record.read_bytes())
-        if result["budget_spent"] and (result["settings"], result["steps"]) == (asdict(settings), steps):
+        same = asdict(settings).items() <= result["settings"].items()  # an older record has more
+        if result["budget_spent"] and same and result["steps"] == steps:
             return result
     return None
+
+
+def _done(stored: storage.Stored, length: str) -> int:
+    return (stored.header.environment_steps or 0) if length == "budget" else stored.header.steps
 
 
 def go_on(
@@ -108,6 +118,11 @@ def go_on(
         for name, value in asdict(stored.settings).items():
             if name != length and getattr(settings, name) != value:
                 raise ValueError(f"the run in {folder} has {name} {value!r}, and resuming cannot change that")
+        if getattr(settings, length) < min(getattr(stored.settings, length), done := _done(stored, length)):
+            raise ValueError(
+                f"the run in {folder} has already trained for {done:,} steps, so its {length} cannot become "
+                f"{getattr(settings, length):,}"
+            )
         counted = stored.header, *stored.header.evaluations
         if settings.budget is not None and any(point.environment_steps is None for point in counted):
             raise ValueError(f"{folder.checkpoint} is damaged: it has a budget, but no environment_steps")

@@ -13,6 +13,7 @@ from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
 from dragon_env.evaluation import checks
 from dragon_env.evaluation.evaluate import evaluate
+from dragon_env.files import find_own
 from dragon_env.formats.deal_files import read_deals
 from dragon_env.formats.records import Record
 from dragon_env.formats.results import WHEN_LUCK_HOLDS, Result, load_played
@@ -60,6 +61,7 @@ def _eval(args: argparse.Namespace) -> None:
             ray=args.ray,
             out=args.out,
             illegal_limit=args.illegal_limit,
+            wrap=find_own(args.wrap) if args.wrap else None,
             luck=options.chosen_luck(args),
         )
     print(result.summary().model_dump_json() if args.json else result)
@@ -120,6 +122,7 @@ def add_commands(commands: Any) -> None:
         metavar="NAME=VALUE",
         help="environment keywords in place of the agent's own, such as autoplay=true",
     )
+    parser.add_argument("--wrap", metavar="MODULE:FUNCTION", help="wraps an environment as in training")
     parser.add_argument("--illegal-limit", type=int, metavar="N", help="lose a game at N illegal answers")
     options.add_luck(parser, "also give the win rate with the luck taken out")
     parser.add_argument("--seed", type=int, default=0, help="for an agent's own randomness (default: 0)")

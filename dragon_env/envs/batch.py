@@ -140,7 +140,11 @@ class Batch:
     def action_space(self) -> spaces.Discrete:
         """A new space. Trainers store it with a model, so it tells `evaluate` what that was trained on."""
         space: Any = spaces.Discrete(N_ACTIONS)
-        space.made_with = {"game": self.rules.name, "keywords": self.keywords.as_dict()}
+        space.made_with = {
+            "game": self.rules.name,
+            "rules": self.rules.to_dict(),
+            "keywords": self.keywords.as_dict(),
+        }
         return space
 
     def check_dealt(self) -> None:

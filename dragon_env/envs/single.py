@@ -108,6 +108,16 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         """The position now, as `States` of one. It holds the unseen cards too."""
         return self._batch.states()
 
+    def shown(self) -> Game:
+        """The position, as far as the player is shown it. It is for reading moves, not for playing them."""
+        return game_at(self._batch.rules, self._batch.shown([0]))
+
+    def own_moves(self) -> list[int]:
+        """The single moves of the episode so far, without those of autoplay."""
+        if self._batch.keywords.shortcuts:
+            return self._batch.line(0)
+        return [] if self._batch.slots["over_at_start"][0] else self._played.copy()
+
     def game(self) -> Game:
         """A copy of the episode so far, with every single move. It holds the unseen cards too."""
         batch = self._batch
@@ -119,7 +129,6 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
             game = Game(rules.name, layout=deck_layout(rules, slot["deck"]), reveal=reveal)
         else:
             game = self._first.copy()
-        played = batch.line(0) if batch.keywords.shortcuts else [] if slot["over_at_start"] else self._played
-        for action in played:
+        for action in self.own_moves():
             game.play(action, autoplay=batch.keywords.autoplay)
         return game

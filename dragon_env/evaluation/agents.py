@@ -13,6 +13,7 @@ from typing import Any
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.envs.keywords import Keywords
 from dragon_env.evaluation.models import Predictor, load_zip
+from dragon_env.evaluation.wrapped import Wrap
 from dragon_env.files import find_own
 from dragon_env.jobs.fingerprints import fingerprint
 from dragon_env.judge.players import BestPlayer, JudgePlayer
@@ -82,14 +83,18 @@ def _check_game(agent: Any, game: str) -> None:
         raise ValueError(f"this agent plays by the rules {own_rules}, which are not those of {game}")
 
 
-def prepare(agent: Any, game: str, overrides: Mapping[str, Any] | None = None) -> tuple[Any, Keywords]:
+def prepare(
+    agent: Any, game: str, overrides: Mapping[str, Any] | None = None, wrap: Wrap | None = None
+) -> tuple[Any, Keywords]:
     """An agent that is ready to be called, and the keywords that it plays under."""
+    if not (wrap is None or callable(wrap)):
+        raise ValueError(f"wrap must be a function from an environment to a wrapped one, not {wrap!r:.60}")
     if isinstance(agent, str | Path):
         agent = load_agent(agent, game)
     if inspect.isclass(agent):
         agent = agent()
     if hasattr(agent, "predict"):
-        agent = Predictor(agent)
+        agent = Predictor(agent, wrap)
     if not callable(agent):
         raise ValueError(f"an agent maps observations and masks to actions; {type(agent).__name__} does not")
     _check_game(agent, game)
@@ -98,7 +103,10 @@ def prepare(agent: Any, game: str, overrides: Mapping[str, Any] | None = None) -
         own = {}
     own = {name: value for name, value in own.items() if name != "starts"}  # those were for its training
     keywords = Keywords.parse({**_KEYWORDS, **own, **(overrides or {})})
-    return agent, replace(keywords, critic=False)  # what it shows is for no agent
+    keywords = replace(keywords, critic=False)  # what it shows is for no agent
+    if isinstance(agent, Predictor):
+        agent.check(find_rules(game), keywords)
+    return agent, keywords
 
 
 def agent_name(agent: Any) -> str:
@@ -108,6 +116,7 @@ def agent_name(agent: Any) -> str:
     return agent if isinstance(agent, str) else getattr(agent, "__name__", type(agent).__name__)
 
 
-def agent_fingerprint(source: Any, agent: Any) -> str:
+def agent_fingerprint(source: Any, agent: Any, wrap: Wrap | None = None) -> str:
     """What tells an agent from a changed one. `source` is what `prepare` made it from."""
-    return fingerprint(source if isinstance(source, str) and source.lower() in _BUILT_IN else agent)
+    player = source if isinstance(source, str) and source.lower() in _BUILT_IN else agent
+    return fingerprint(player if wrap is None else (player, wrap))

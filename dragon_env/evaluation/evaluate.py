@@ -20,9 +20,11 @@ from dragon_env.envs.keywords import Keywords
 from dragon_env.evaluation.agents import agent_fingerprint, agent_name, prepare
 from dragon_env.evaluation.checks import Luck, check_starts, luck_judge
 from dragon_env.evaluation.luck import adjust, luck_fault
-from dragon_env.evaluation.play import play_batch
+from dragon_env.evaluation.models import Predictor
+from dragon_env.evaluation.play import Attempt, play_batch
 from dragon_env.evaluation.selection import check_unselected
 from dragon_env.evaluation.tally import tally
+from dragon_env.evaluation.wrapped import Wrap, WrappedRound
 from dragon_env.formats.records import Deal, Record, parse
 from dragon_env.formats.results import Result
 from dragon_env.jobs.journal import Author, Job, running
@@ -54,15 +56,19 @@ class Player:
         keywords: Keywords,
         seed: int,
         illegal_limit: int | None = None,
+        wrap: Wrap | None = None,
     ) -> None:
         self.agent, self.game, self.keywords = agent, game, keywords
         self.seed, self.illegal_limit = seed, illegal_limit
+        self.wrap = agent.wrap if isinstance(agent, Predictor) else wrap
         self.settings: dict[str, Any] = {
             "game": game,
             "agent": agent_name(source),
             "keywords": keywords.as_dict(),
             "seed": seed,
         } | ({} if illegal_limit is None else {"illegal_limit": illegal_limit})
+        if self.wrap:
+            self.settings["wrapped"] = True
         # A path means nothing on another machine, so that agent travels whole.
         self._name = source if isinstance(source, str) and not os.path.exists(source) else None
 
@@ -74,19 +80,25 @@ class Player:
         if isinstance(vouched := getattr(self.agent, "fingerprint", None), str):
             author = Author(lambda: vouched, _renew, spot_checked=False)
         else:
-            author = Author(functools.partial(agent_fingerprint, self._name, self.agent), _renew)
+            author = Author(functools.partial(agent_fingerprint, self._name, self.agent, self.wrap), _renew)
         return Job(self, deals, size, self.settings, author)
+
+    def _play(self, deals: Sequence[Deal]) -> list[Attempt]:
+        rules, numbers = GAMES[self.game], [deal.deal for deal in deals]
+        states = States.of([deal.start(self.keywords.reveal) for deal in deals]) if None in numbers else None
+        if self.wrap is None:
+            starts = {"states": states} if states else {"deals": numbers}
+            return play_batch(self.agent, rules, self.keywords, starts, self.seed, self.illegal_limit)
+        each = [{"states": states[row]} if states else {"deal": deal} for row, deal in enumerate(numbers)]
+        return WrappedRound(rules, self.keywords, each, self.wrap).play(
+            self.agent, self.seed, self.illegal_limit
+        )
 
     def __call__(self, deals: Sequence[Deal]) -> list[dict[str, Any]]:
         if self.agent is None:
-            self.agent = prepare(self._name, self.game)[0]
-        starts: dict[str, Any] = {"deals": [deal.deal for deal in deals]}
-        if None in starts["deals"]:
-            starts = {"states": States.of([deal.start(self.keywords.reveal) for deal in deals])}
+            self.agent = prepare(self._name, self.game, self.keywords.as_dict(), self.wrap)[0]
         began = time.perf_counter()
-        attempts = play_batch(
-            self.agent, GAMES[self.game], self.keywords, starts, self.seed, self.illegal_limit
-        )
+        attempts = self._play(deals)
         seconds = (time.perf_counter() - began) / len(deals)
         return [attempt._asdict() | {"seconds": seconds} for attempt in attempts]
 
@@ -127,6 +139,7 @@ def evaluate(
     progress: bool = True,
     illegal_limit: int | None = None,
     luck: Luck = False,
+    wrap: Wrap | None = None,
 ) -> Result:
     """Let an agent play each deal once. docs/benchmark.md says what counts as an agent.
 
@@ -134,31 +147,34 @@ def evaluate(
     games. `keywords` override the agent's own. With `out`, the result is written there, and an interrupted
     run resumes. `ray` is the address of a Ray cluster to play on; with "", Ray finds or starts one. A game is
     lost at its `illegal_limit`-th illegal answer. `luck` adds the win rate with the luck taken out: True
-    takes the shipped judge, and a path the judge of that training run.
+    takes the shipped judge, and a path the judge of that training run. `wrap` takes a single environment and
+    returns it wrapped as in training: the agent then plays through those wrappers.
     """
     game, seed, where = find_rules(game).name, check_seed(seed), Workers(workers, ray)
     if illegal_limit is not None:
         illegal_limit = whole_number(illegal_limit, "illegal_limit", 1)
     chosen = _as_deals(game, deals)
-    ready, in_force = prepare(agent, game, keywords)
+    ready, in_force = prepare(agent, game, keywords, wrap)
     check_starts(chosen, in_force.reveal)
     judge = luck_judge(game, in_force.reveal, luck)
     if judge is not None:
         check_unselected(chosen)
-    player = Player(agent, ready, game, in_force, seed, illegal_limit)
-    records, totals = [], Counter[str]()
+    player = Player(agent, ready, game, in_force, seed, illegal_limit, wrap)
+    records, cut_off, totals = [], [], Counter[str]()
     with running(player.job(chosen), where, None if out is None else Path(out), progress) as outcomes:
         for deal, outcome in zip(chosen, outcomes, strict=True):
             actions = outcome["actions"]
             moves = with_autoplay(deal.start(), actions) if in_force.autoplay else actions
             records.append(Record(**dict(deal), moves=moves, won=outcome["won"]))
             totals.update({name: outcome[name] for name in _SUMMED}, actions=len(actions))
+            cut_off.append(outcome.get("cut_off"))  # an older journal does not tell
         result = Result(
             **player.settings | tally(game, records, in_force.reveal),
             illegal_actions=totals["illegal"],
             seconds_per_game=totals["seconds"] / len(records),
             mean_choices=totals["choices"] / len(records),
             mean_steps=(totals["actions"] + totals["illegal"]) / len(records),
+            cut_off=None if None in cut_off else sum(cut_off),
             resigned=totals["resigned"] or None,
             luck_adjusted=None if judge is None else adjust(judge, records, where, progress),
             records=records,

@@ -1,13 +1,13 @@
 """Letting an agent play a batch of deals, one attempt each."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
 from dragon_env.engine.game import Game, game_at, position_in
 from dragon_env.engine.replay import with_autoplay
 from dragon_env.engine.rules import Rules
@@ -16,7 +16,7 @@ from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.slots import FROM_POSITION, NO_ACTION
 from dragon_env.envs.starts import Starts
 from dragon_env.envs.text import parse_move, resigns
-from dragon_env.observe.kinds import Observations, as_batched, take
+from dragon_env.observe.kinds import as_batched, take
 
 
 class Attempt(NamedTuple):
@@ -30,6 +30,8 @@ class Attempt(NamedTuple):
     choices: int
     """Times that the agent was asked."""
     resigned: bool
+    cut_off: bool = False
+    """It ended at the step limit."""
 
 
 def _as_bytes(observation: Any) -> bytes:
@@ -38,11 +40,10 @@ def _as_bytes(observation: Any) -> bytes:
     return observation.encode() if isinstance(observation, str) else observation.tobytes()
 
 
-def _game_seeds(seed: int, observations: Observations, count: int) -> np.ndarray:
-    # Made from what the agent sees anyway, so a seed says nothing about the deal's number or unseen cards.
-    firsts = (f"{seed} ".encode() + _as_bytes(take(observations, row)) for row in range(count))
-    digests = (hashlib.blake2b(first, digest_size=8).digest() for first in firsts)
-    return np.array([int.from_bytes(digest, "big") for digest in digests], np.uint64)
+def game_seed(seed: int, first_observation: Any) -> int:
+    """Made from what the agent sees anyway, so it says nothing about the deal's number or unseen cards."""
+    digest = hashlib.blake2b(f"{seed} ".encode() + _as_bytes(first_observation), digest_size=8).digest()
+    return int.from_bytes(digest, "big")
 
 
 def _new_batch(rules: Rules, keywords: Keywords, size: int) -> Batch:
@@ -61,19 +62,17 @@ def play_batch(
 
     A game is lost when it reaches the step limit, or has had `illegal_limit` answers refused.
     """
-    if illegal_limit is not None:
-        illegal_limit = whole_number(illegal_limit, "the limit on illegal answers", 1)
     (entries,) = deals.values()
     batch = _new_batch(rules, keywords, len(entries))
     batch.reset(options=deals)
-    return _Round(batch).play(agent, seed, illegal_limit)
+    return _BatchRound(batch).play(agent, seed, illegal_limit)
 
 
 def play_on(agent: Any, keywords: Keywords, game: Game) -> list[int]:
     """The single moves with which an agent would finish a game."""
     batch = _new_batch(game.rules, keywords, 1)
     batch.begin(np.arange(1), Starts(FROM_POSITION, position_in(game)), {})
-    actions = _Round(batch).play(agent, seed=0)[0].actions
+    actions = _BatchRound(batch).play(agent, seed=0)[0].actions
     return with_autoplay(game, actions) if keywords.autoplay else actions
 
 
@@ -83,32 +82,54 @@ def _has_words(answers: Any) -> bool:
     return isinstance(answers, list | tuple | np.ndarray) and any(isinstance(one, str) for one in answers)
 
 
-class _Round:
-    """Games played side by side. One that is over leaves the batch, and `games` numbers those that stay."""
+class Round(ABC):
+    """Games played side by side. One that is over leaves, and `games` numbers those that stay."""
 
-    def __init__(self, batch: Batch) -> None:
-        self.batch, self.games = batch, np.arange(batch.size)
-        self.observations, infos = batch.observe()
-        self.masks = infos["action_mask"]
-        self.won, self.resigned = np.zeros((2, batch.size), np.bool_)
-        self.illegal, self.choices = np.zeros((2, batch.size), np.int64)
-        self.lines = np.full((batch.size, batch.rules.step_limit), NO_ACTION, np.int16)
+    def __init__(self, keywords: Keywords, size: int) -> None:
+        self.keywords, self.games = keywords, np.arange(size)
+        self.resigned = np.zeros(size, np.bool_)
+        self.illegal, self.choices = np.zeros((2, size), np.int64)
+
+    @abstractmethod
+    def _begin(self, seed: int) -> np.ndarray:
+        """Start the games, and return the seed of each."""
+
+    @abstractmethod
+    def _seen(self) -> tuple[Any, np.ndarray]:
+        """The observations and masks of `games`."""
+
+    @abstractmethod
+    def _shown(self, row: int) -> Game:
+        """A position, for reading a move in words."""
+
+    @abstractmethod
+    def _step(self, actions: Any) -> np.ndarray:
+        """Step `games`, count in `illegal`, and return which are over."""
+
+    @abstractmethod
+    def _attempt(self, game: int) -> Attempt: ...
+
+    def _end(self, over: np.ndarray) -> None:
+        self.games = self.games[~over]
+
+    def _outcome(self, game: int, won: Any, actions: list[int], cut_off: Any) -> Attempt:
+        counts = int(self.illegal[game]), int(self.choices[game])
+        return Attempt(bool(won), actions, *counts, bool(self.resigned[game]), bool(cut_off))
 
     def play(self, agent: Any, seed: int, illegal_limit: int | None = None) -> list[Attempt]:
-        keeps_track = hasattr(agent, "start")
+        seeds, keeps_track = self._begin(seed), hasattr(agent, "start")
         if keeps_track:
-            agent.start(_game_seeds(seed, self.observations, len(self.games)))
-        self._end(self.batch.slots["over_at_start"].copy())
+            agent.start(seeds)
         while len(self.games):
-            seen = as_batched(self.observations), self.masks.view(np.bool_)
-            answers = agent(*seen, *([self.games.copy()] if keeps_track else []))
+            answers = agent(*self._seen(), *([self.games.copy()] if keeps_track else []))
             self.choices[self.games] += 1
             actions = self._read(answers) if _has_words(answers) else answers
             if len(self.games):
-                self._step(actions, illegal_limit)
-        lines = [line[line != NO_ACTION].tolist() for line in self.lines]
-        counts = self.illegal.tolist(), self.choices.tolist(), self.resigned.tolist()
-        return [Attempt(*facts) for facts in zip(self.won.tolist(), lines, *counts, strict=True)]
+                over = self._step(actions)
+                self._end(
+                    over if illegal_limit is None else over | (self.illegal[self.games] >= illegal_limit)
+                )
+        return [self._attempt(game) for game in range(len(seeds))]
 
     def _read(self, answers: Any) -> list[Any]:
         """End the games that are resigned, and return an action for each of the others."""
@@ -122,28 +143,51 @@ class _Round:
 
     def _parse(self, row: int, words: str) -> int:
         try:
-            return parse_move(words, game_at(self.batch.rules, self.batch.shown([row])))
+            return parse_move(words, self._shown(row))
         except ValueError:
-            if self.batch.keywords.illegal == "raise":
+            if self.keywords.illegal == "raise":
                 raise
-            return int(self.batch.masks(slice(row, row + 1)).argmin())  # refused, like any illegal answer
+            return int(self._seen()[1][row].argmin())  # refused, like any illegal answer
 
-    def _step(self, actions: Any, illegal_limit: int | None) -> None:
+
+class _BatchRound(Round):
+    """On the compiled batch."""
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(batch.keywords, batch.size)
+        self.batch = batch
+        self.observations, infos = batch.observe()
+        self.masks = infos["action_mask"]
+        self.won, self.cut_off = np.zeros((2, batch.size), np.bool_)
+        self.lines = np.full((batch.size, batch.rules.step_limit), NO_ACTION, np.int16)
+
+    def _begin(self, seed: int) -> np.ndarray:
+        seeds = np.array([game_seed(seed, take(self.observations, row)) for row in self.games], np.uint64)
+        self._end(self.batch.slots["over_at_start"].copy())
+        return seeds
+
+    def _seen(self) -> tuple[Any, np.ndarray]:
+        return as_batched(self.observations), self.masks.view(np.bool_)
+
+    def _shown(self, row: int) -> Game:
+        return game_at(self.batch.rules, self.batch.shown([row]))
+
+    def _step(self, actions: Any) -> np.ndarray:
         self.observations, _, terminated, truncated, infos = self.batch.step(actions)
         self.masks, games, slots = infos["action_mask"], self.games, self.batch.slots
         self.illegal[games] += infos["illegal"]
-        if not self.batch.keywords.shortcuts:
+        self.cut_off[games] = truncated & ~terminated
+        if not self.keywords.shortcuts:
             self.lines[games, slots["steps"] - 1] = np.where(
                 infos["illegal"], NO_ACTION, slots["last_action"]
             )
-        over = terminated | truncated
-        self._end(over if illegal_limit is None else over | (self.illegal[games] >= illegal_limit))
+        return terminated | truncated
 
     def _end(self, over: np.ndarray) -> None:
         if not over.any():
             return
         self.won[self.games[over]] = self.batch.slots["progress"][over] == 1
-        for row in np.flatnonzero(over) if self.batch.keywords.shortcuts else ():
+        for row in np.flatnonzero(over) if self.keywords.shortcuts else ():
             line = self.batch.line(int(row))
             self.lines[self.games[row], : len(line)] = line
         live = np.flatnonzero(~over)
@@ -151,3 +195,7 @@ class _Round:
         self.observations = take(self.observations, live)
         if len(live):
             self.batch.keep(live)
+
+    def _attempt(self, game: int) -> Attempt:
+        line = self.lines[game]
+        return self._outcome(game, self.won[game], line[line != NO_ACTION].tolist(), self.cut_off[game])

@@ -55,6 +55,8 @@ class Summary(BaseModel):
     seconds_per_game: float
     mean_choices: float | None = None
     mean_steps: float | None = None
+    cut_off: int | None = None
+    wrapped: bool | None = None
     resigned: int | None = None
     illegal_limit: int | None = None
     luck_adjusted: LuckAdjusted | None = None
@@ -78,6 +80,12 @@ class Summary(BaseModel):
             for name, value in serialize(self).items()
             if value is not None or name not in fields or fields[name].is_required()
         }
+
+    def _conditions(self) -> str:
+        """The keywords that decide which moves were on offer."""
+        named = [f"{name}={self.keywords[name]}" for name in ("mask", "repeats") if name in self.keywords]
+        named += [name for name in ("shortcuts", "autoplay") if self.keywords.get(name)]
+        return ", ".join(named + ["through the agent's own wrappers"] * bool(self.wrapped))
 
     def __str__(self) -> str:
         split = "chosen" if self.split == "other" else self.split
@@ -108,6 +116,9 @@ class Summary(BaseModel):
         if self.keywords.get("shortcuts") and self.mean_choices is not None:
             length += f", {self.mean_choices:.0f} choices in {self.mean_steps:.0f} environment steps"
         lines.append(f"a game:   {length}, {self.seconds_per_game * 1000:,.1f} ms")
+        lines.append(f"played:   {self._conditions()}")
+        if self.cut_off:
+            lines.append(f"cut off:  {self.cut_off:,} games reached the step limit, and count as lost")
         if self.resigned:
             lines.append(f"resigned: {self.resigned:,} games")
         if self.illegal_actions:

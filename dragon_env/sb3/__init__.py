@@ -1,4 +1,4 @@
-"""The compiled batch as a Stable-Baselines3 `VecEnv`."""
+"""For Stable-Baselines3: the compiled batch as a `VecEnv`, and an evaluation callback."""
 
 from typing import Any
 
@@ -12,13 +12,14 @@ from dragon_env.envs.members import Member, set_attribute
 from dragon_env.envs.rendering import METADATA, Renderer
 from dragon_env.extras import needs_extra
 from dragon_env.observe.kinds import one_of
+from dragon_env.sb3.callback import WinRateCallback
 from dragon_env.states import States
 
 with needs_extra("train"):
     from stable_baselines3.common.vec_env import VecEnv, VecMonitor
     from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-__all__ = ["make_vec_env"]
+__all__ = ["WinRateCallback", "make_vec_env"]
 
 
 def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **keywords: Any) -> VecEnv:

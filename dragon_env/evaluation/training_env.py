@@ -1,0 +1,152 @@
+"""What stood between a live Stable-Baselines3 model and the game, so that an evaluation can repeat it."""
+
+import copy
+import io
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import cloudpickle
+import gymnasium as gym
+import numpy as np
+
+from dragon_env.evaluation.wrapped import Wrap, has_own_masks, layers
+
+# Wrappers that change nothing of what an agent sees or does. They go by name, as that is all that another
+# process tells of them.
+_ONLOOKERS = {"Monitor", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "WinnableDeals"}
+_ONLOOKERS |= {"HumanRendering", "RecordEpisodeStatistics", "RecordVideo", "RenderCollection"}
+GIVE_WRAP = "give wrap=, a function that wraps a single environment as in training"
+
+
+def _is_onlooker(layer: Any) -> bool:
+    ours = type(layer).__module__.startswith(("gymnasium.", "stable_baselines3.", "dragon_env."))
+    return ours and type(layer).__name__ in _ONLOOKERS
+
+
+def each(function: Callable[..., Any], first: Any, *others: Any) -> Any:
+    """Apply a function to arrays, or to dicts of them key by key."""
+    if isinstance(first, dict):
+        return {key: function(first[key], *(other[key] for other in others)) for key in first}
+    return function(first, *others)
+
+
+class FrameStack:
+    """`VecFrameStack`, for a batch that games leave: each game's last observations, oldest first."""
+
+    def __init__(self, count: int, axes: Any) -> None:
+        self.count, self.axes = count, axes
+        self.frames: list[Any] = []
+
+    def keep(self, rows: np.ndarray) -> None:
+        self.frames = [each(lambda array: array[rows], frame) for frame in self.frames]
+
+    def __call__(self, observations: Any) -> Any:
+        self.frames = [*(self.frames or [each(np.zeros_like, observations)] * self.count)[1:], observations]
+        return each(lambda axis, *arrays: np.concatenate(arrays, axis), self.axes, *self.frames)
+
+
+class _CopiedWrappers:
+    """A `wrap` that puts copies of some wrappers, in their present state, around another environment."""
+
+    def __init__(self, outermost: Any, innermost: Any) -> None:
+        beneath = {id(layer): False for layer in layers(innermost.env)} | {id(innermost.unwrapped): True}
+        stream = io.BytesIO()
+        # A pickle, as a deep copy would leave a closure pointing at the environment of the training.
+        pickler = type(
+            "Pickler", (cloudpickle.Pickler,), {"persistent_id": lambda _, one: beneath.get(id(one))}
+        )
+        pickler(stream).dump(outermost)
+        self._packed = stream.getvalue()
+
+    def __call__(self, env: Any) -> Any:
+        found = {"persistent_load": lambda _, unwrapped: env.unwrapped if unwrapped else env}
+        return type("Unpickler", (pickle.Unpickler,), found)(io.BytesIO(self._packed)).load()
+
+
+class _WithStatistics:
+    """A user's `wrap`, whose `NormalizeObservation` takes the statistics of the training if it has none."""
+
+    def __init__(self, wrap: Wrap, statistics: Any) -> None:
+        self._wrap, self._statistics = wrap, copy.deepcopy(statistics)
+
+    def __call__(self, env: Any) -> Any:
+        env = self._wrap(env)
+        for layer in layers(env):
+            if isinstance(layer, gym.wrappers.NormalizeObservation) and layer.obs_rms.count < 1:
+                layer.obs_rms = self._statistics
+                break
+        return env
+
+
+class TrainingEnv:
+    """The `VecEnv` of a model, taken apart."""
+
+    def __init__(self, env: Any) -> None:
+        from stable_baselines3.common import vec_env
+
+        self.filters: list[Callable[[Any], Any]] = []
+        """What `VecNormalize` and `VecFrameStack` do to observations, from the innermost out."""
+        self.observation_space = env.observation_space
+        """Of the observations that reach the filters."""
+        self._unknown: list[str] = []
+        while isinstance(env, vec_env.VecEnvWrapper):
+            if type(env) in (vec_env.VecNormalize, vec_env.VecFrameStack):
+                self.filters.insert(0, self._filter(env))
+                self.observation_space = env.venv.observation_space
+            elif type(env) not in (vec_env.VecMonitor, vec_env.VecVideoRecorder, vec_env.VecCheckNan):
+                self._unknown.append(type(env).__name__)
+            env = env.venv
+        self._inner, self._singles = env, getattr(env, "envs", [])
+        self._elsewhere = isinstance(env, vec_env.SubprocVecEnv)
+        self.action_space = (self._singles[0].unwrapped if self._singles else env).action_space
+
+    @staticmethod
+    def _filter(wrapper: Any) -> Callable[[Any], Any]:
+        if hasattr(wrapper, "normalize_obs"):
+            return copy.deepcopy(wrapper).normalize_obs  # a copy has the statistics, and no environment
+        stack = wrapper.stacked_obs
+        parts = getattr(stack, "sub_stacked_observations", None)
+        return FrameStack(stack.n_stack, each(lambda part: part.stack_dimension, parts or stack))
+
+    def has_own_masks(self) -> bool:
+        return any(map(has_own_masks, self._singles))
+
+    def completed(self, wrap: Wrap) -> Wrap:
+        """A user's `wrap`, with what only the training knows."""
+        inner = self._inner
+        if getattr(inner, "closed", False) or not any(
+            inner.env_is_wrapped(gym.wrappers.NormalizeObservation)
+        ):
+            return wrap
+        return _WithStatistics(wrap, inner.get_attr("obs_rms", 0)[0])
+
+    def own_wrap(self) -> Wrap | None:
+        """The wrappers of its single environments, or None if none matters. All others are refused."""
+        for name in self._unknown:
+            raise ValueError(f"this model was trained through {name}, which cannot be repeated: {GIVE_WRAP}")
+        if self._elsewhere:
+            self._check_other_processes()
+        chains = [[layer for layer in layers(env) if not _is_onlooker(layer)] for env in self._singles]
+        if len({tuple(map(type, chain)) for chain in chains}) > 1:
+            raise ValueError(f"this model's environments are not all wrapped alike: {GIVE_WRAP}")
+        if not any(chains):
+            return None
+        try:
+            return _CopiedWrappers(chains[0][0], chains[0][-1])
+        except Exception as error:  # an object's own pickling may raise anything
+            raise ValueError(f"this model's wrappers cannot be copied ({error}): {GIVE_WRAP}") from error
+
+    def _check_other_processes(self) -> None:
+        if self._inner.closed:
+            raise ValueError(
+                f"this model's environments are closed, so their wrappers are unknown: {GIVE_WRAP}"
+            )
+        for text in self._inner.env_method(
+            "__str__"
+        ):  # such as <Monitor<TimeLimit<SolitaireEnv<Dragon...>>>>
+            for name in text.partition("<SolitaireEnv")[0].split("<")[1:]:
+                if name not in _ONLOOKERS:
+                    raise ValueError(
+                        f"this model was trained through {name}, in another process: {GIVE_WRAP}"
+                    )

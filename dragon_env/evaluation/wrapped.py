@@ -1,0 +1,139 @@
+"""Playing deals through a user's wrappers, with a single environment for each game."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from dragon_env.engine.game import Game
+from dragon_env.engine.rules import Rules
+from dragon_env.envs.keywords import Keywords
+from dragon_env.evaluation.play import Attempt, Round, game_seed
+
+Wrap = Callable[[gym.Env[Any, Any]], gym.Env[Any, Any]]
+
+
+class _OneAttempt(gym.Wrapper[Any, Any, Any, Any]):
+    """Lies under the user's wrappers. It picks the start, which they are not told, and keeps the score."""
+
+    start_is_fixed = True
+
+    def __init__(self, env: gym.Env[Any, Any], start: dict[str, Any]) -> None:
+        super().__init__(env)
+        self._start = start
+        self.opening = env.reset(options=start)
+        self.steps = self.illegal = 0
+        self.ending: Any = None
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        if self.ending:
+            return self.opening
+        if self.steps:
+            raise ValueError("a wrapper reset a game that was under way, but each deal gets one attempt")
+        return self.env.reset(seed=seed, options=self._start)
+
+    def step(self, action: Any) -> Any:
+        if self.ending:
+            return self.ending
+        observation, _, terminated, truncated, info = outcome = self.env.step(action)
+        self.steps, self.illegal = self.steps + 1, self.illegal + info["illegal"]
+        if terminated or truncated:
+            self.ending = observation, 0.0, terminated, truncated, dict(info)
+        return outcome
+
+
+def layers(env: Any) -> Iterator[Any]:
+    """An environment's wrappers, from the outermost in."""
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+
+
+def has_own_masks(env: Any) -> bool:
+    """Whether some wrapper, such as `ActionMasker`, answers `action_masks` in place of the environment."""
+    return any(hasattr(layer, "action_masks") for layer in layers(env))
+
+
+def _freeze(env: Any) -> None:
+    """Statistics that went on learning would make each game's inputs depend on its own past."""
+    for layer in layers(env):
+        if isinstance(layer, gym.wrappers.NormalizeObservation):
+            if layer.obs_rms.count < 1:
+                raise ValueError(
+                    "wrap gives a NormalizeObservation with no statistics: set its obs_rms as in training"
+                )
+            layer.update_running_mean = False
+
+
+def wrapped_game(rules: Rules, keywords: Keywords, start: dict[str, Any], wrap: Wrap) -> tuple[Any, Any]:
+    """The wrapped environment of one start, and the score-keeper inside it."""
+    attempt = _OneAttempt(gym.make(rules.env_id, disable_env_checker=True, **keywords.as_dict()), start)
+    env = wrap(attempt)
+    if not any(layer is attempt for layer in layers(env)):
+        raise ValueError(f"wrap must return the environment that it is given, in wrappers, not {env!r:.80}")
+    _freeze(env)
+    return env, attempt
+
+
+def stacked(space: gym.Space[Any], observations: list[Any]) -> Any:
+    """Observations as a vector environment hands them over."""
+    if isinstance(space, gym.spaces.Dict):
+        return {key: stacked(space[key], [one[key] for one in observations]) for key in space}
+    if isinstance(space, gym.spaces.Tuple):
+        return tuple(stacked(part, [one[at] for one in observations]) for at, part in enumerate(space))
+    return tuple(observations) if space.shape is None else np.array(observations, space.dtype)
+
+
+class WrappedRound(Round):
+    """The agent gets its observations and masks from the wrappers, and its actions go through them."""
+
+    def __init__(self, rules: Rules, keywords: Keywords, starts: list[dict[str, Any]], wrap: Wrap) -> None:
+        super().__init__(keywords, len(starts))
+        self._step_limit = rules.step_limit
+        self._envs, self._attempts = zip(
+            *(wrapped_game(rules, keywords, one, wrap) for one in starts), strict=True
+        )
+        self._asks_for_masks = has_own_masks(self._envs[0])
+        self._cut_off = np.zeros(len(starts), np.bool_)
+
+    def _note(self, game: int, observation: Any, info: dict[str, Any]) -> None:
+        asks = self._asks_for_masks or "action_mask" not in info
+        mask = self._envs[game].get_wrapper_attr("action_masks")() if asks else info["action_mask"]
+        self._latest[game] = observation, mask
+
+    def _begin(self, seed: int) -> np.ndarray:
+        seeds = [game_seed(seed, attempt.opening[0]) for attempt in self._attempts]
+        self._latest: dict[int, tuple[Any, Any]] = {}
+        for game, env in enumerate(self._envs):
+            self._note(game, *env.reset(seed=seeds[game]))
+        return np.array(seeds, np.uint64)
+
+    def _seen(self) -> tuple[Any, np.ndarray]:
+        observations, masks = zip(*(self._latest[game] for game in self.games), strict=True)
+        return stacked(self._envs[0].observation_space, list(observations)), np.array(masks, np.bool_)
+
+    def _shown(self, row: int) -> Game:
+        return self._envs[self.games[row]].unwrapped.shown()
+
+    def _step(self, actions: Any) -> np.ndarray:
+        if np.ndim(actions) == 0 or len(actions) != len(self.games):
+            raise ValueError(f"the agent must give one action for each of {len(self.games)} games")
+        over = np.zeros(len(self.games), np.bool_)
+        for row, game in enumerate(self.games.tolist()):
+            observation, _, terminated, truncated, info = self._envs[game].step(actions[row])
+            attempt = self._attempts[game]
+            if attempt.ending:
+                terminated, truncated = attempt.ending[2:4]
+            truncated |= self.choices[game] >= self._step_limit  # a wrapper may pass no action on
+            over[row], self._cut_off[game] = terminated or truncated, truncated and not terminated
+            self.illegal[game] = attempt.illegal
+            if not over[row]:
+                self._note(game, observation, info)
+        return over
+
+    def _attempt(self, game: int) -> Attempt:
+        solitaire = self._envs[game].unwrapped
+        outcome = self._outcome(game, solitaire.game().won, solitaire.own_moves(), self._cut_off[game])
+        self._envs[game].close()
+        return outcome
