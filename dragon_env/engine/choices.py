@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dragon_env.engine.cards import N_DESTINATIONS, STOCK_ACTION
+from dragon_env.engine.cards import N_CARDS, N_DESTINATIONS, STOCK_ACTION
 from dragon_env.engine.moves import STOCK_BIT, any_move, legal_moves, waste_top
 from dragon_env.engine.position import is_won
 from dragon_env.engine.pruning import drop_safe_take_backs, drop_useless_moves
@@ -27,5 +27,5 @@ def offered_moves(position: Struct, useful: bool, autoplay: bool, moves: np.ndar
 
 @helper
 def write_mask(moves: np.ndarray, out: np.ndarray) -> None:
-    spread_bits(moves, out)
+    spread_bits(moves, N_CARDS, out)
     out[STOCK_ACTION] = moves[0] & STOCK_BIT != 0

@@ -9,10 +9,11 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils
 
-from dragon_env.engine.cards import N_CARDS, N_DESTINATIONS
 from dragon_env.jit.intrinsics import operation
 
 BLOCK = 16
+_WORDS = 8
+"""A set of moves is one vector of so many 64-bit words: a set of cards for each destination."""
 
 
 def _vector(width: int, values: list[int]) -> ir.Constant:
@@ -43,30 +44,32 @@ def _call(builder: Any, name: str, result: Any, *given: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), given)
 
 
-def _spread_bits(moves: Any, out: Any) -> None:
-    out[: N_CARDS * N_DESTINATIONS] = [cards >> card & 1 for card in range(N_CARDS) for cards in moves]
+def _spread_bits(moves: Any, deck_size: int, out: Any) -> None:
+    out[: deck_size * _WORDS] = [cards >> card & 1 for card in range(deck_size) for cards in moves]
 
 
 @operation(_spread_bits)
-def spread_bits(_context: Any, moves: Any, out: Any) -> Any:
-    """Set byte `8 * card + to` of `out` to whether a set of moves has that one."""
+def spread_bits(_context: Any, moves: Any, deck_size: Any, out: Any) -> Any:
+    """Set byte `8 * card + to` of `out` to whether a set of moves has that one. `deck_size` is a constant."""
+    if not isinstance(deck_size, numba.types.IntegerLiteral):
+        return None  # Numba then asks again, with the constant
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        source = _address(context, builder, moves, args[0], N_DESTINATIONS)
-        target = context.make_array(out)(context, builder, args[1]).data
+        source = _address(context, builder, moves, args[0], _WORDS)
+        target = context.make_array(out)(context, builder, args[2]).data
         order = _vector(32, [8 * (byte % 8) + byte // 8 for byte in range(64)])
         data = builder.load(builder.bitcast(source, ir.VectorType(ir.IntType(8), 64).as_pointer()), align=8)
         # Word `i` now holds byte `i` of every word, so one shift of it gives eight bytes of output.
         data = builder.bitcast(builder.shuffle_vector(data, data, order), ir.VectorType(ir.IntType(64), 8))
-        for first in range(0, N_CARDS, 8):
-            count = min(8, N_CARDS - first)
+        for first in range(0, deck_size.literal_value, 8):
+            count = min(8, deck_size.literal_value - first)
             part = builder.shuffle_vector(data, data, _vector(32, [first // 8] * count))
             part = builder.lshr(part, _vector(64, list(range(count))))
             part = builder.and_(part, _vector(64, [0x0101010101010101] * count))
             address = builder.gep(target, [context.get_constant(numba.intp, 8 * first)])
             builder.store(part, builder.bitcast(address, part.type.as_pointer()), align=1)
 
-    return numba.void(moves, out), generate
+    return numba.void(moves, deck_size, out), generate
 
 
 @operation(lambda moves, cards: sum(bool(one & cards) << to for to, one in enumerate(moves)))
@@ -74,15 +77,15 @@ def destinations_of(_context: Any, moves: Any, _cards: Any) -> Any:
     """The set of destinations to which a set of moves takes any of these cards."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        sets = builder.load(_address(context, builder, moves, args[0], N_DESTINATIONS), align=8)
-        common = builder.and_(sets, _everywhere(builder, args[1], N_DESTINATIONS))
-        return _bits(builder, builder.icmp_signed("!=", common, _vector(64, [0] * N_DESTINATIONS)))
+        sets = builder.load(_address(context, builder, moves, args[0], _WORDS), align=8)
+        common = builder.and_(sets, _everywhere(builder, args[1], _WORDS))
+        return _bits(builder, builder.icmp_signed("!=", common, _vector(64, [0] * _WORDS)))
 
     return numba.int64(moves, numba.int64), generate
 
 
 def _drop_moves(moves: Any, cards: int, destinations: int) -> None:
-    for to in range(N_DESTINATIONS):
+    for to in range(_WORDS):
         moves[to] &= ~cards if destinations >> to & 1 else -1
 
 
@@ -91,10 +94,10 @@ def drop_moves(_context: Any, moves: Any, _cards: Any, _destinations: Any) -> An
     """Take out of a set of moves those of a set of cards to a set of destinations."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        address = _address(context, builder, moves, args[0], N_DESTINATIONS)
+        address = _address(context, builder, moves, args[0], _WORDS)
         sets = builder.load(address, align=8)
-        fewer = builder.and_(sets, _everywhere(builder, builder.not_(args[1]), N_DESTINATIONS))
-        builder.store(builder.select(_flags(builder, args[2], N_DESTINATIONS), fewer, sets), address, align=8)
+        fewer = builder.and_(sets, _everywhere(builder, builder.not_(args[1]), _WORDS))
+        builder.store(builder.select(_flags(builder, args[2], _WORDS), fewer, sets), address, align=8)
 
     return numba.void(moves, numba.int64, numba.int64), generate
 
