@@ -1,4 +1,5 @@
 import errno
+import gc
 import importlib
 import json
 import os
@@ -6,6 +7,7 @@ import sys
 from pathlib import Path
 
 import gymnasium as gym
+import numba
 import numpy as np
 import pytest
 
@@ -13,7 +15,8 @@ from dragon_env import Game, States, solve
 from dragon_env.engine.game import position_in
 from dragon_env.engine.moves import play
 from dragon_env.engine.position import progress
-from dragon_env.jit import cache
+from dragon_env.jit import cache, helper
+from dragon_env.jit.fingerprint import fingerprint
 from helpers import ROOT, run_python
 from plain import STOCK_ACTION
 
@@ -66,6 +69,87 @@ def test_the_cache_is_used_until_a_callee_in_another_file_changes(folder):
     edit_callee(folder, 3)
     assert call(imported()) == (21, "compiled")
     assert len(list(folder.glob("__pycache__/*.nbc"))) == 1
+
+
+SCALE = "\n@helper\ndef scale(number):\n    return "
+WAYS_TO_HOLD_A_NUMBER = {
+    "slice": "PART = slice(0, 2)" + SCALE + "PART.stop * number",
+    "enum": "import enum\nclass Size(enum.Enum):\n    BIG = 2" + SCALE + "Size.BIG.value * number",
+    "default": "import typing\nclass Pair(typing.NamedTuple):\n    a: int\n    b: int = 2"
+    + (SCALE + "Pair(number).b * number"),
+    "module": "import types\nouter = types.ModuleType('outer')\nouter.inner = types.ModuleType('inner')\n"
+    + ("outer.inner.FACTOR = 2" + SCALE + "outer.inner.FACTOR * number"),
+    "builtin": "import math\nrounded = (math.floor, math.ceil)[2 % (1 + 1)]"
+    + SCALE
+    + "rounded(5 / (1 + 1)) * number",
+    "overload": "import numba.extending\ndef factor(): ...\n"
+    + ("numba.extending.overload(factor)(lambda: lambda: 2)" + SCALE + "factor() * number"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_HOLD_A_NUMBER)
+def test_the_fingerprint_notices_a_change_wherever_a_number_is_held(folder, way):
+    def fingerprint_with(factor):
+        source = "from dragon_env.compiled import helper\n" + WAYS_TO_HOLD_A_NUMBER[way].replace("2", factor)
+        (folder / "callee.py").write_text(source)
+        return fingerprint(imported())
+
+    assert fingerprint_with("2") == fingerprint_with("2") != fingerprint_with("3")
+
+
+def test_a_constant_slice_is_part_of_the_fingerprint():
+    """Python 3.14 stores `a[1:3]` so."""
+
+    def holding(part):
+        def function():
+            return 1
+
+        function.__code__ = function.__code__.replace(co_consts=(*function.__code__.co_consts, part))
+        return fingerprint(function)
+
+    assert holding(slice(1, 3)) == holding(slice(1, 3)) != holding(slice(1, 4))
+
+
+def test_a_kernel_that_uses_what_cannot_be_hashed_is_not_cached_and_says_so(folder, caplog):
+    source = (
+        "import numba.extending\nfrom dragon_env.compiled import helper\n"
+        "class Holder:\n    factor = 2\nreal = Holder()\n"
+        "@numba.extending.intrinsic\ndef factor(context):\n"
+        "    return numba.int64(), lambda context, *_: context.get_constant(numba.int64, real.factor)"
+    )
+    (folder / "callee.py").write_text(source + SCALE + "factor() * number")
+    assert [call(imported()), call(imported())] == [(14, "compiled"), (14, "compiled")]
+    assert "probe is compiled anew in every process" in caplog.text
+    assert "Holder" in caplog.text
+    (folder / "callee.py").write_text(source + SCALE + "2 * number.real")  # an attribute, not that global
+    assert [call(imported()), call(imported())] == [(14, "compiled"), (14, "cached")]
+
+
+@pytest.mark.parametrize("lines_inlined", [0, 10_000])
+def test_helpers_print_recurse_and_serve_plain_numba_functions(monkeypatch, capsys, lines_inlined):
+    monkeypatch.setattr("dragon_env.jit.pipeline._MOST_LINES_INLINED", lines_inlined)
+
+    @helper
+    def doubled(number):
+        print("doubling", number)
+        return 2 * number
+
+    @helper
+    def is_even(number):
+        return True if number == 0 else is_odd(number - 1)
+
+    @helper
+    def is_odd(number):
+        return False if number == 0 else is_even(number - 1)
+
+    @helper
+    def all_of_them(number):
+        return doubled(number) + is_even(number)
+
+    assert numba.njit(lambda number: all_of_them(number))(4) == 9
+    assert all_of_them(7) == 14
+    assert capsys.readouterr().out == "doubling 4\ndoubling 7\n"
+    assert gc.isenabled()
 
 
 def test_an_edit_after_the_import_does_not_file_old_code_under_its_name(folder):

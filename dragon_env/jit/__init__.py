@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import typeof_impl
+from numba.extending import lower_cast, typeof_impl
 
 from dragon_env.jit.cache import cached
 from dragon_env.jit.interpreted import interpreted
@@ -28,8 +28,17 @@ def _known_options(**options: bool) -> dict[str, bool]:
     return {name: value for name, value in options.items() if hasattr(CPUTargetOptions, name)}
 
 
+def _quick_compiler() -> dict[str, Any]:
+    """The option that selects our compiler, if this release of Numba can run it."""
+    try:
+        from dragon_env.jit.pipeline import QuickCompiler
+    except ImportError:
+        return {}
+    return {"pipeline_class": QuickCompiler} if QuickCompiler.is_supported() else {}
+
+
 # Without Numba's runtime, compiled code cannot allocate, and passing an array counts no references.
-_OPTIONS = {"error_model": "numpy", **_known_options(_nrt=False, no_cfunc_wrapper=True)}
+_OPTIONS = {"error_model": "numpy", **_known_options(_nrt=False, no_cfunc_wrapper=True), **_quick_compiler()}
 _INLINED = _known_options(no_cpython_wrapper=True, forceinline=True)
 
 
@@ -53,18 +62,25 @@ def _type_of_helper(helper: _Helper, _context: Any) -> Any:
     return numba.typeof(helper.inlined)
 
 
+@lower_cast(numba.types.NestedArray, numba.types.Array)
+def _field_as_array(_context: Any, _builder: Any, _field: Any, _array: Any, value: Any) -> Any:
+    return value
+
+
 def _widened(argument: Any) -> Any:
     plain = numba.types.unliteral(argument)
+    if isinstance(plain, numba.types.NestedArray):
+        return numba.types.Array(plain.dtype, plain.ndim, "C")
     return numba.int64 if isinstance(plain, numba.types.Integer) and plain != numba.uint64 else plain
 
 
 def helper(function: Function) -> Function:
-    """Compile a helper, which kernels inline. Python may call it too, at the cost of another compile."""
+    """Compile a function that kernels call. Python may call it too, at the cost of another compile."""
     if numba.config.DISABLE_JIT:
         return interpreted(function)
     inlined = numba.njit(function, **_OPTIONS, **_INLINED)
     if template := getattr(inlined, "get_call_template", None):
-        # Left alone, Numba compiles a copy for every constant and integer width that is passed.
+        # Left alone, Numba compiles a copy for every constant, integer width and field that is passed.
         inlined.get_call_template = lambda args, keywords: template(tuple(map(_widened, args)), keywords)
     return cast(Function, _Helper(inlined))
 

@@ -9,7 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from dragon_env.jit.intrinsics import operation
 
@@ -96,14 +96,11 @@ def relu(_context: Any, _row: Any) -> Any:
 
 
 def _define(sign: Any, instruction: str) -> None:
-    @intrinsic
-    def apply(_context: Any, _left: Any, _right: Any) -> Any:
-        def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            return getattr(builder, instruction)(*args, flags=("contract",))  # so that a * b + c fuses
+    type_callable(sign)(lambda _context: lambda left, right: _ROW if left == right == _ROW else None)
 
-        return _ROW(_ROW, _ROW), generate
-
-    overload(sign)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _ROW else None)
+    @lower_builtin(sign, _RowType, _RowType)
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=("contract",))  # so that a * b + c fuses
 
 
 _define(operator.add, "fadd")
