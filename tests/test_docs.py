@@ -16,7 +16,16 @@ from dragon_env.formats.results import load_played
 from dragon_env.observe.planes import PLANES_SIZE
 from helpers import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+SHORTER = {
+    "learn(50_000": "learn(128",
+    "every=10_000, deals=500": "every=64, deals=5",
+    "MaskablePPO(dragon_agents.CardPolicy, env)": "MaskablePPO(dragon_agents.CardPolicy, env, n_steps=128)",
+    'gym.make("DragonSolitaire-v0"))': 'gym.make("DragonSolitaire-v0"), n_steps=128)',
+    "budget=1_000_000, eval_deals=1000": "budget=8000, eval_deals=20",
+    '"dragon", 1000)': '"dragon", 20)',
+    '"dragon", 10_000,': '"dragon", 100,',
+}
 
 
 def text(name):
@@ -27,18 +36,45 @@ def examples(page):
     return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
+def shortened(example):
+    """The same calls, with less training and fewer deals."""
+    for long, short in SHORTER.items():
+        example = example.replace(long, short)
+    return example
+
+
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for example in examples(page):
-        exec(compile(example, page.name, "exec"), names)
+        exec(compile(shortened(example), page.name, "exec"), names)
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+def test_links_and_their_anchors_lead_somewhere(page):
+    for file, anchor in re.findall(r'(?:\]\(|src=")(?!http)([^)#"]*)#?([^)"]*)', prose(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_readme_lists_every_page_and_the_code_names_no_other():
+    listed = set(re.findall(r"^\| \[.*?\]\((docs/.*?)\)", prose(PAGES[0]), re.MULTILINE))
+    assert listed == {f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md")}
+    for folder in ("dragon_env", "agents", "benchmarks"):
+        for path in (ROOT / folder).rglob("*.py"):
+            assert set(re.findall(r"docs/[\w-]+\.md", path.read_text(encoding="utf-8"))) <= listed, path
 
 
 def test_the_table_of_games():
