@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import dragon_env
-from dragon_agents import shipped
+from dragon_agents import weights
 from dragon_env.reporting.publishing import store_baseline
 
 WORK = Path(__file__).parent.parent / "runs" / "fixed"
@@ -20,7 +20,7 @@ def rows() -> list[tuple[str, str]]:
         for game in dragon_env.GAMES
         for agent in ("random", "heuristic", "judge", "planner", "best")
     ]
-    for name in shipped.names():
+    for name in weights.names():
         found.append((name.removesuffix("-reveal"), "ppo-reveal" if name.endswith("-reveal") else "ppo"))
     return found
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import dragon_agents
 import dragon_env
-from dragon_agents import shipped, storage
+from dragon_agents import storage, weights
 from dragon_agents.memory import keep_freed_memory
 from dragon_env.evaluation.published import FOLDER
 from dragon_env.reporting.publishing import store_baseline
@@ -85,7 +85,7 @@ def all_rows() -> list[Row]:
             keywords = {"budget": budget, "memory": memory == "memory", "recurrent": kind == "recurrent"}
             rows.append(Row("klondike3", f"study-{kind}-{memory}", keywords, "recurrent_ppo", study=True))
     for game in dragon_env.GAMES:
-        if game not in shipped.names():
+        if game not in weights.names():
             settings = {"shortcuts": True, "steps": 2_000_000, "eval_every": 500_000, "eval_deals": 5000}
             rows.append(Row(game, "weights", settings))
     return rows
@@ -132,7 +132,7 @@ def run_row(row: Row, work: Path, deals: int = len(dragon_env.TEST_DEALS), out: 
 
 def ship_weights(row: Row, work: Path) -> None:
     """Put a run's best weights into the package, with their settings, and note their wins for the tests."""
-    folder, path = RunFolder(work / row.game / row.name), shipped.FOLDER / f"{row.game}.safetensors"
+    folder, path = RunFolder(work / row.game / row.name), weights.FOLDER / f"{row.game}.safetensors"
     result = dragon_env.evaluate(
         _train(row, 0, folder), row.game, dragon_env.VALIDATION_DEALS[:60], workers=1
     )

@@ -2,7 +2,7 @@
 
 from dragon_env.engine.rules import find_rules
 from dragon_env.extras import needs_extra
-from dragon_env.files import find_own, read_json, read_text, write_atomically
+from dragon_env.files import find_own, read_json, read_text, write_atomically, writing
 from dragon_env.jobs.workers import Workers
 from dragon_env.observe.card_columns import CARD_COLUMNS
 from dragon_env.observe.decoding import as_cards
@@ -32,4 +32,5 @@ __all__ = [
     "wilson_interval",
     "write_atomically",
     "write_weights",
+    "writing",
 ]

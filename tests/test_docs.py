@@ -16,11 +16,16 @@ from dragon_env.formats.results import load_played
 from dragon_env.observe.planes import PLANES_SIZE
 from helpers import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 SHORTER = {
     "learn(50_000": "learn(128",
     "every=10_000, deals=500": "every=64, deals=5",
-    "MaskablePPO(dragon_agents.CardPolicy, env)": "MaskablePPO(dragon_agents.CardPolicy, env, n_steps=128)",
+    "CardPolicy, env)": "CardPolicy, env, n_steps=128)",
     'gym.make("DragonSolitaire-v0"))': 'gym.make("DragonSolitaire-v0"), n_steps=128)',
     "budget=1_000_000, eval_deals=1000": "budget=8000, eval_deals=20",
     '"dragon", 1000)': '"dragon", 20)',

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import dragon_agents
-from dragon_agents import shipped
+from dragon_agents import weights
 from dragon_env import States, win_chance
 from helpers import DATA
 
@@ -43,6 +43,6 @@ def test_a_shipped_judge_gives_its_released_values(game):
     assert judge_outputs(game) == pytest.approx(OUTPUTS["judge"][game], abs=1e-4)
 
 
-@pytest.mark.parametrize("name", shipped.names())
+@pytest.mark.parametrize("name", weights.names())
 def test_a_shipped_policy_gives_its_released_values(name):
     assert ppo_outputs(name) == pytest.approx(OUTPUTS["ppo"][name], rel=1e-4, abs=1e-3)

@@ -4,7 +4,7 @@ from dataclasses import asdict
 import pytest
 
 import dragon_agents
-from dragon_agents import shipped, storage
+from dragon_agents import storage, weights
 from dragon_env import VALIDATION_DEALS, evaluate, load_agent
 from helpers import DATA, YUKON, registered
 
@@ -13,7 +13,7 @@ WINS = json.loads((DATA / "shipped_wins.json").read_text())
 
 @pytest.mark.parametrize("name", WINS)
 def test_shipped_weights_win_their_deals_and_match_their_settings_file(name):
-    path, agent = shipped.weights_file(name), dragon_agents.load(name)
+    path, agent = weights.weights_file(name), dragon_agents.load(name)
     assert path.stat().st_size < 2_000_000
     settings = dragon_agents.Settings(**json.loads(path.with_suffix(".json").read_text()))
     assert asdict(storage.load(path).settings) == asdict(settings)
@@ -24,7 +24,7 @@ def test_shipped_weights_win_their_deals_and_match_their_settings_file(name):
 
 
 def test_every_set_of_weights_is_tested():
-    assert shipped.names() == sorted(WINS)
+    assert weights.names() == sorted(WINS)
 
 
 def test_a_game_without_weights():

@@ -5,13 +5,14 @@ import io
 import sys
 from collections.abc import Callable
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from stable_baselines3.common.logger import KVWriter, Logger, SeqWriter, TensorBoardOutputFormat
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tqdm import tqdm
 
-from dragon_env.toolkit import RunFolder, write_atomically
+from dragon_env.toolkit import RunFolder, write_atomically, writing
 
 _HEADER = ("steps", "environment_steps", "name", "value")
 Counts = Callable[[], tuple[int, int | None]]
@@ -43,7 +44,7 @@ class _Table(KVWriter, SeqWriter):
 
     def write(self, key_values: dict[str, Any], key_excluded: dict[str, Any], step: int = 0) -> None:
         cells = {name: _cell(value) for name, value in key_values.items() if "csv" not in key_excluded[name]}
-        with self._path.open("a", encoding="utf-8", newline="") as file:
+        with writing(self._path), self._path.open("a", encoding="utf-8", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(
                 (*self._counts(), _cell(name), cell) for name, cell in cells.items() if cell is not None
             )
@@ -55,8 +56,14 @@ class _Table(KVWriter, SeqWriter):
         pass
 
 
+class _Board(TensorBoardOutputFormat):
+    def write(self, *arguments: Any, **keywords: Any) -> None:
+        with writing(Path(self.writer.log_dir)):
+            super().write(*arguments, **keywords)
+
+
 def run_logger(folder: RunFolder, first_step: int, counts: Counts) -> Logger:
     """It keeps what was logged before `first_step`, and drops what a stopped run logged from there on."""
-    board: Any = TensorBoardOutputFormat(str(folder.tensorboard))
+    board: Any = _Board(str(folder.tensorboard))
     board.writer.file_writer.add_event(Event(session_log=SessionLog(status=SessionLog.START)), first_step)
     return Logger(str(folder), [board, _Table(folder, first_step, counts)])

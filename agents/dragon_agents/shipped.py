@@ -1,24 +1,9 @@
 """The agents that come with the package: `ppo` and `ppo-reveal`."""
 
-from pathlib import Path
 from typing import Any
 
+from dragon_agents.weights import weights_file
 from dragon_env.toolkit import find_rules, needs_extra
-
-FOLDER = Path(__file__).with_name("weights")
-
-
-def names() -> list[str]:
-    return sorted(path.stem for path in FOLDER.glob("*.safetensors"))
-
-
-def weights_file(name: str) -> Path:
-    if name not in names():
-        raise ValueError(
-            f"no weights ship for {name}, only for {', '.join(names())}: "
-            "train some with dragon-train, and give that run's path"
-        )
-    return FOLDER / f"{name}.safetensors"
 
 
 def _load(name: str) -> Any:

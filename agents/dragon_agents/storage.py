@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dragon_agents import shipped
+from dragon_agents import weights
 from dragon_agents.settings import Settings
 from dragon_env.judge import LAYOUT, check_layout
 from dragon_env.toolkit import WeightsHeader, read_weights, weights_at, write_weights
@@ -75,10 +75,10 @@ def load(path: Path) -> Stored:
 
 def locate(source: str | Path) -> Path:
     """The file of shipped weights by name, a weights file itself, or the best of a run's folder."""
-    if isinstance(source, str) and source in shipped.names():
-        return shipped.weights_file(source)
+    if isinstance(source, str) and source in weights.names():
+        return weights.weights_file(source)
     if not (path := weights_at(source)).is_file():
         raise ValueError(
-            f"{source} is no training run or weights file, nor one of {', '.join(shipped.names())}"
+            f"{source} is no training run or weights file, nor one of {', '.join(weights.names())}"
         )
     return path
