@@ -24,13 +24,14 @@ def writing(path: Path) -> Iterator[None]:
         raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """Replace `path` with `content` in one step."""
+def write_atomically(path: Path, content: bytes | str | Iterator[str]) -> None:
+    """Replace `path` with `content` in one step. A long text may come in parts."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     with writing(path):
         try:
             with partial.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
+                for part in content if isinstance(content, Iterator) else [content]:
+                    file.write(part.encode() if isinstance(part, str) else part)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)

@@ -106,7 +106,7 @@ def test_compare_takes_a_list_of_seeds(seeds, heuristic):
     assert "first side's one run" in found.scope
     assert "these two runs" in pairs[0].scope
     assert type(pairs[0].both) is int
-    assert compare(seeds[:2], [seeds[2], heuristic]).scope.endswith("the two methods.")
+    assert compare(seeds[:2], seeds[1:]).scope.endswith("the two methods.")
 
 
 def test_what_cannot_be_seeds_is_refused(seeds):
@@ -175,7 +175,7 @@ def test_a_row_is_stored_and_compared_from_the_command_line(dragon, runs, seeds,
     assert "--against" in dragon("compare", *runs, status=2)
     assert "neither a file nor a baseline" in dragon("compare", runs[0], "nobody", status=2)
     assert "not of chinese" in dragon("compare", *runs[:2], "--game", "chinese", status=2)
-    (tmp_path / "row.json").write_text((tmp_path / "row.json").read_text().replace('"wins":', '"wins":1'))
+    (tmp_path / "row.json").write_text((tmp_path / "row.json").read_text().replace('"wins":', '"wins":1', 1))
     assert "outcomes are not" in dragon("compare", "row.json", "random", status=2)
 
 
@@ -196,7 +196,8 @@ def test_a_report_gives_the_mean_the_spread_and_each_seed(runs, seeds):
     rates = [seed.win_rate for seed in seeds]
     assert (mine.method, mine.steps, mine.deals, list(mine.seeds)) == ("mine", 1000, DEALS, rates)
     assert (mine.win_rate, mine.deviation) == pytest.approx((np.mean(rates), np.std(rates, ddof=1)))
-    assert mine.low < min(rates) <= max(rates) < mine.high
+    assert (mine.low, mine.high) == mean_rate_interval(np.array([seed.won for seed in seeds], float))
+    assert mine.low < min(rates) <= max(rates) < mine.high < mine.low + 0.1
     assert {"random", "heuristic"} <= {row.method for row in published}
     assert {row.track for row in published} == {"fair"}
     (row,) = report({"h": baseline("dragon", "heuristic")}, baselines=[]).rows
@@ -209,9 +210,10 @@ def test_a_report_leaves_no_seed_out_and_mixes_no_methods(runs, seeds, tmp_path)
         report(runs)
     alone = report(runs[1], baselines=[])
     assert (alone.rows, len(alone.notes)) == ([], 1)
-    assert report({"mine": [*runs, seeds[1]]}).rows[0].deviation
+    (whole,) = report({"mine": [*runs, seeds[1]]}, baselines=[]).rows
+    assert sorted(whole.seeds) == sorted(seed.win_rate for seed in seeds)
     with pytest.raises(ValueError, match="different deals"):
-        report({"mine": [seeds[0], evaluate("random", "dragon", 5)]})
+        report({"mine": [seeds[0], evaluate("random", "dragon", 5, seed=1)]})
     path = tmp_path / runs[2] / "result.json"
     path.write_text(path.read_text().replace('"width": 4', '"width": 8'))
     with pytest.raises(ValueError, match="differ in width"):

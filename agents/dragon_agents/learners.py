@@ -155,4 +155,7 @@ def load(source: str | Path) -> Any:
     stored = storage.load(path := storage.locate(source))
     agent = learner_class(stored.settings).load(stored)
     agent.weights_digest = weights_digest(path)
+    # The best weights may date from before the run was resumed with a larger budget.
+    latest = run.checkpoint if path == (run := RunFolder(source)).best and run.checkpoint.exists() else path
+    agent.training_settings = asdict(storage.load(latest).settings)
     return agent

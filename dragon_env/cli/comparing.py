@@ -10,17 +10,11 @@ from typing import Any
 
 from dragon_env.cli import options
 from dragon_env.evaluation.published import baseline, baseline_names
-from dragon_env.formats.baselines import load_scored
+from dragon_env.formats.baselines import Scored
 from dragon_env.formats.results import WHEN_LUCK_HOLDS
-from dragon_env.reporting.comparison import Comparison, Scored, compare
-from dragon_env.runs.folder import RunFolder
+from dragon_env.reporting.comparison import Comparison, compare
+from dragon_env.reporting.run_results import read_scored
 from dragon_env.statistics import Difference, rate_in_words
-
-
-def _stored(path: Path) -> list[Scored]:
-    if path.is_dir() and not RunFolder(path).test.exists():
-        raise ValueError(f"{path} has no result on the test deals: {RunFolder(path).how_to_test()}")
-    return list(load_scored(RunFolder(path).test if path.is_dir() else path))
 
 
 def _published(name: str, game: str) -> list[Scored]:
@@ -33,7 +27,7 @@ def _sides(args: argparse.Namespace) -> list[list[Scored]]:
     if args.against is None and len(args.first) != 2:
         raise ValueError("give two results, or those of one method and then --against and the other's")
     sides = [args.first, args.against] if args.against else [args.first[:1], args.first[1:]]
-    found = {name: _stored(Path(name)) for side in sides for name in side if os.path.exists(name)}
+    found = {name: read_scored(Path(name)) for side in sides for name in side if os.path.exists(name)}
     game = next((runs[0].game for runs in found.values()), args.game or "dragon")
     if args.game not in (None, game):
         raise ValueError(f"these are results of {game}, not of {args.game}")

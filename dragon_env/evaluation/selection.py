@@ -63,8 +63,9 @@ def _winnable_and_usual(starts: Sequence[Deal]) -> Iterator[tuple[np.ndarray, np
     dealt = [start for start in starts if start.position is None]
     if dealt:
         game, labels = dealt[0].game, np.array(verdicts(dealt[0].game), bool)
-        if all(start.deal is not None and start.deal < len(labels) for start in dealt):
-            yield labels[[start.deal for start in dealt]], labels
+        labelled = [start.deal for start in dealt if start.deal is not None and start.deal < len(labels)]
+        if len(labelled) == len(dealt):
+            yield labels[labelled], labels
         else:
             usual = States.deal(game, range(FIRST_TRAINING_DEAL, FIRST_TRAINING_DEAL + _EXAMINED))
             yield _won_by_solver(States.of(start.start() for start in dealt)), _won_by_solver(usual)

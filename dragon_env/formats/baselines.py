@@ -1,17 +1,16 @@
 """Baselines as they are stored: results without their moves. docs/comparing.md describes the file."""
 
 import base64
-import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NoReturn
+from typing import Literal, NoReturn
 
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from dragon_env.files import read_text, write_atomically
+from dragon_env.files import write_atomically
 from dragon_env.formats.records import Version, parse
-from dragon_env.formats.results import MAX_FILE_BYTES, Result, Summary
+from dragon_env.formats.results import Result, Summary, read_stored
 from dragon_env.runs.folder import Training
 
 FORMAT = "dragon-baseline"
@@ -34,9 +33,9 @@ class Baseline(Summary):
 
     @classmethod
     def of(cls, name: str, result: Result, training: Training | None) -> "Baseline":
-        bits = np.packbits([record.won for record in result.records])
-        added = {"agent": name, "outcomes": base64.b64encode(bits.tobytes()).decode(), "training": training}
-        return parse(cls, result.summary().model_dump() | added)
+        outcomes = base64.b64encode(np.packbits(result.won).tobytes()).decode()
+        summary = result.summary().model_dump(exclude={"training_settings"} if training else None)
+        return parse(cls, summary | {"agent": name, "outcomes": outcomes, "training": training})
 
     @property
     def won(self) -> np.ndarray:
@@ -53,6 +52,9 @@ class Baseline(Summary):
         )
 
 
+Scored = Result | Baseline
+
+
 class _File(BaseModel):
     format: Literal["dragon-baseline"]
     version: Version
@@ -65,17 +67,7 @@ def save_baseline(path: Path, runs: Sequence[Baseline]) -> None:
     write_atomically(path, f'{{"format":"{FORMAT}","version":1,"runs":[\n{lines}\n]}}\n')
 
 
-def load_scored(path: Path) -> Sequence[Result | Baseline]:
+def load_scored(path: Path) -> Sequence[Scored]:
     """The runs of a baseline's file, or the one result of a result file."""
-    text = read_text(path, MAX_FILE_BYTES)
-    try:
-        values: Any = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not JSON: {error}") from None
-    kind = values.get("format") if isinstance(values, dict) else None
-    if kind not in (FORMAT, "dragon-result"):
-        raise ValueError(f"{path} is neither a baseline nor a result file, which dragon eval --out writes")
-    try:
-        return parse(_File, values).runs if kind == FORMAT else [parse(Result, values)]
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    stored = read_stored(path, {FORMAT: _File, "dragon-result": Result}, "a baseline")
+    return stored.runs if isinstance(stored, _File) else [stored]

@@ -23,6 +23,7 @@ from dragon_env.engine.rules import GAMES, Rules, find_rules
 from dragon_env.registry import register
 
 MAX_MOVES = 10_000
+_ACTIONS = tuple(range(N_ACTIONS))
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -33,6 +34,11 @@ def _deal_number(value: Any) -> int:
 
 def _digits(deal: int) -> str:
     return str(deal)
+
+
+def _shared_actions(moves: list[int]) -> list[int]:
+    """Python would make an object for every action above 256, which triples the memory of a large result."""
+    return [_ACTIONS[move] for move in moves]
 
 
 def _known_version(latest: int, version: int) -> int:
@@ -53,7 +59,11 @@ def own_rules(game: str, given: Any) -> dict[str, Any] | None:
 GameName = Annotated[str, AfterValidator(lambda game: find_rules(game).name)]
 # Written as a string, as JavaScript would round a number of 64 bits.
 DealNumber = Annotated[int, BeforeValidator(_deal_number), PlainSerializer(_digits, when_used="json")]
-Moves = Annotated[list[Annotated[int, Field(strict=True, ge=0, lt=N_ACTIONS)]], Field(max_length=MAX_MOVES)]
+Moves = Annotated[
+    list[Annotated[int, Field(strict=True, ge=0, lt=N_ACTIONS)]],
+    Field(max_length=MAX_MOVES),
+    AfterValidator(_shared_actions),
+]
 Version = Annotated[int, AfterValidator(lambda version: _known_version(1, version))]
 # Version 2 is written only where `position` or `rules` need it, so that older readers open all the rest.
 PlayedVersion = Annotated[int, AfterValidator(lambda version: _known_version(2, version))]

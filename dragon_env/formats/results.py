@@ -1,15 +1,25 @@
 """The result of an evaluation: its summary, its records and its file."""
 
+import json
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field, model_serializer, model_validator
 
 from dragon_env.files import read_json, write_atomically
 from dragon_env.formats.records import GameName, PlayedVersion, Record, own_rules, parse
 from dragon_env.statistics import rate_in_words
 
-MAX_FILE_BYTES = 512 << 20
+MAX_DEALS = 1_000_000
+MAX_RESULT_BYTES = 8 << 30
+"""Of a result as `save` lays it out, which is read line by line. `MAX_DEALS` of the longest games fit."""
+MAX_JSON_BYTES = 512 << 20
+"""Of any other file, which is read at once."""
+_MAX_LINE = 1 << 20
+_RECORDS_OPEN, _RECORDS_CLOSE = ',"records":[', "]}"
 WHEN_LUCK_HOLDS = "It holds only for independent deals that were not picked by their cards."
 
 
@@ -61,6 +71,9 @@ class Summary(BaseModel):
     illegal_limit: int | None = None
     luck_adjusted: LuckAdjusted | None = None
     fair_optimum: float | None = None
+    agent_kind: str | None = None
+    weights_digest: str | None = None
+    training_settings: dict[str, Any] | None = Field(default=None, repr=False)
     rules: Any = None
 
     @model_validator(mode="after")
@@ -130,10 +143,15 @@ class Result(Summary):
     """A summary with the record of every game."""
 
     format: Literal["dragon-result"] = "dragon-result"  # type: ignore[assignment]
-    records: list[Record] = Field(min_length=1, repr=False)
+    records: list[Record] = Field(min_length=1, max_length=MAX_DEALS, repr=False)
 
     def _starts_under_way(self) -> bool:
         return any(record.position for record in self.records)
+
+    @property
+    def won(self) -> np.ndarray:
+        """Whether it won each game."""
+        return np.array([record.won for record in self.records])
 
     def summary(self) -> Summary:
         return Summary(**self.model_dump(exclude={"format", "records"}))
@@ -141,22 +159,55 @@ class Result(Summary):
     def save(self, path: str | Path) -> None:
         """Write the result file, with one record to a line."""
         head = self.model_dump_json(exclude={"records"})
-        records = ",\n".join(record.model_dump_json(exclude_none=True) for record in self.records)
-        write_atomically(Path(path), f'{head[:-1]},"records":[\n{records}\n]}}\n')
+        lines = (
+            ("," if index else "") + "\n" + record.model_dump_json(exclude_none=True)
+            for index, record in enumerate(self.records)
+        )
+        write_atomically(Path(path), chain([head[:-1], _RECORDS_OPEN], lines, [f"\n{_RECORDS_CLOSE}\n"]))
+
+
+def _record_lines(file: IO[str]) -> Iterator[Any]:
+    while (line := file.readline(_MAX_LINE).strip()).endswith(","):
+        yield json.loads(line[:-1])
+    yield json.loads(line)
+    if file.read(_MAX_LINE).strip() != _RECORDS_CLOSE:
+        raise ValueError("it does not end after its last record")
+
+
+def _read_by_lines(path: Path) -> Result | None:
+    """A result as `save` lays it out, or else None. Only one record at a time is held as text."""
+    if (size := path.stat().st_size) > MAX_RESULT_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_RESULT_BYTES:,} bytes")
+    with path.open(encoding="utf-8-sig") as file:
+        try:
+            head = file.readline(_MAX_LINE).rstrip()
+            if head.startswith('{"format":"dragon-result"') and head.endswith(_RECORDS_OPEN):
+                return parse(Result, json.loads(head + _RECORDS_CLOSE) | {"records": _record_lines(file)})
+        except (ValueError, RecursionError) as error:
+            if size > MAX_JSON_BYTES:  # a smaller file may be sound JSON in another layout
+                raise ValueError(f"{path}: {error}") from None
+    return None
+
+
+def read_stored(path: Path, models: Mapping[str, type[BaseModel]], other: str) -> Any:
+    """A result file, or a file of the `other` kind. `models` has the model of each one's format."""
+    if path.is_file() and (result := _read_by_lines(path)) is not None:  # a pipe can be read only once
+        return result
+    values = read_json(path, MAX_JSON_BYTES)
+    kind = str(values.get("format")) if isinstance(values, dict) else ""
+    if kind not in models:
+        if kind == "dragon-baseline":
+            raise ValueError(f"{path} is a baseline: it holds each deal's outcome, but no moves to replay")
+        raise ValueError(f"{path} is neither {other} nor a result file, which dragon eval --out writes")
+    try:
+        return parse(models[kind], values)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
 
 
 def load_played(path: Path) -> Result | Record:
     """A result file or a game record."""
-    values = read_json(path, MAX_FILE_BYTES)
-    kind = values.get("format") if isinstance(values, dict) else None
-    if kind == "dragon-baseline":
-        raise ValueError(f"{path} is a baseline: it holds each deal's outcome, but no moves to replay")
-    if kind not in ("dragon-result", "dragon-record"):
-        raise ValueError(f"{path} is neither a game record nor a result file, which dragon eval --out writes")
-    try:
-        return parse(Result, values) if kind == "dragon-result" else parse(Record, values)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    return read_stored(path, {"dragon-record": Record, "dragon-result": Result}, "a game record")
 
 
 def load_result(path: str | Path) -> Result:

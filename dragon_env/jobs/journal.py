@@ -63,9 +63,13 @@ def _parsed(line: bytes) -> Any:
         return json.loads(line)
 
 
-def _line(header: bytes, shard: int, results: list[Any]) -> bytes:
+def _text(results: list[Any]) -> str:
+    return json.dumps(results, separators=(",", ":"))
+
+
+def _line(header: bytes, shard: int, results: str) -> bytes:
     """A shard's results, with a checksum that ties them to the job, its author and the shard's deals."""
-    body = f'"shard":{shard},"results":{json.dumps(results, separators=(",", ":"))}}}\n'.encode()
+    body = f'"shard":{shard},"results":{results}}}\n'.encode()
     return b'{"check":"%b",%b' % (hashlib.sha256(header + body).hexdigest()[:16].encode(), body)
 
 
@@ -77,7 +81,7 @@ class _Journal:
         agent = job.author and job.author.fingerprint()
         fields = {"format": _FORMAT, "version": 2, "job": self.digest, "agent": agent}
         self.header = json.dumps(fields).encode() + b"\n"
-        self.finished: dict[int, list[Any]] = {}
+        self.finished: dict[int, str] = {}  # as JSON, since parsed moves take many times the memory
         self.stored = path.read_bytes() if path.exists() else b""
         if self.stored:
             self._read(*self.stored.splitlines(keepends=True))
@@ -88,13 +92,14 @@ class _Journal:
             raise ValueError(f"{self.path} is no journal that this release reads: {_ADVICE}")
         same_job = head.get("job") == self.digest
         if head["version"] == 1:
-            self.finished = older_journals.finished_shards(map(_parsed, lines), map(len, self.job.shards))
+            found = older_journals.finished_shards(map(_parsed, lines), map(len, self.job.shards))
+            self.finished = {shard: _text(results) for shard, results in found.items()}
             # All that an agent played under version 1 is played again, whatever has become of its keywords.
             same_job |= bool(self.job.author and self.finished)
         elif same_job:
             for line in lines:
                 if isinstance(entry := _parsed(line), dict):
-                    shard, results = entry.get("shard", 0), entry.get("results", [])
+                    shard, results = entry.get("shard", 0), _text(entry.get("results", []))
                     if line == _line(header, shard, results):
                         self.finished[shard] = results
         if not same_job:
@@ -104,16 +109,17 @@ class _Journal:
         """The shards to play again, from the longest games down, as those reach most of an agent's code."""
         if (author := self.job.author) is None:
             return []
-        shards = sorted(self.finished, key=lambda shard: -len(str(self.finished[shard])))
+        shards = sorted(self.finished, key=lambda shard: -len(self.finished[shard]))
         if not self.stored.startswith(self.header):
             return shards
         return shards[: 1 + len(shards) // _SPOT_CHECKS] if author.spot_checked else []
 
     def _confirm(self, shard: int, again: list[Any]) -> None:
         assert self.job.author is not None
-        self.finished[shard] = list(map(self.job.author.renew, self.finished[shard], again))
-        if None in self.finished[shard]:
+        renewed = list(map(self.job.author.renew, json.loads(self.finished[shard]), again))
+        if None in renewed:
             raise ValueError(f"{self.path} is from an agent that played differently: {_ADVICE}")
+        self.finished[shard] = _text(renewed)
 
     def results(self, workers: Workers, bar: tqdm) -> Generator[list[Any]]:
         """Each shard's results, in order."""
@@ -129,10 +135,12 @@ class _Journal:
             if content != self.stored:
                 write_atomically(self.path, content)
             for shard in range(len(job.shards)):
-                if (results := self.finished.pop(shard, None)) is None:
+                if shard in self.finished:
+                    results = json.loads(self.finished.pop(shard))
+                else:
                     results = next(fresh)
                     with writing(self.path), self.path.open("ab") as file:
-                        file.write(_line(self.header, shard, results))
+                        file.write(_line(self.header, shard, _text(results)))
                 yield results
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,17 @@ import numpy as np
 from dragon_env.evaluation.checks import Luck, luck_judge
 from dragon_env.evaluation.luck import game_scores
 from dragon_env.evaluation.selection import check_unselected
-from dragon_env.formats.baselines import Baseline
+from dragon_env.formats.baselines import Baseline, Scored
 from dragon_env.formats.records import Deal
-from dragon_env.formats.results import Result
 from dragon_env.jobs.workers import Workers
 from dragon_env.judge.judge import Judge
+from dragon_env.reporting.seeds import check_alike, check_seeds
 from dragon_env.statistics import (
     Difference,
     difference_over_seeds_and_deals,
     mcnemar_p_value,
     paired_interval,
 )
-
-Scored = Result | Baseline
 
 
 @dataclass(frozen=True)
@@ -43,29 +40,6 @@ class Comparison:
     scope: str
     """What the interval and the test speak of, in words."""
     luck_adjusted: Difference | None = None
-
-
-def check_seeds(runs: Sequence[Any]) -> None:
-    """Refuse a list that cannot be one method's results, one for each seed."""
-    if not runs:
-        raise ValueError("there is no result: give one, or a list with one for each seed")
-    for run in runs:
-        if not isinstance(run, Result | Baseline):
-            raise ValueError(
-                f"{run!r:.60} is not a result: those come from evaluate, load_result and baseline"
-            )
-    _check_alike(runs)
-    if len(names := {run.agent for run in runs if isinstance(run, Baseline)}) > 1:
-        raise ValueError(f"{' and '.join(sorted(names))} are different baselines, not seeds of one method")
-    for first, second in combinations(runs, 2):
-        if first == second:
-            raise ValueError(f"a result of {first.agent} is given twice, but each must be a seed of its own")
-
-
-def _check_alike(runs: Sequence[Scored]) -> None:
-    for name in ("game", "track"):
-        if len(values := dict.fromkeys(getattr(run, name) for run in runs)) > 1:
-            raise ValueError(f"the results differ in {name}: {' and '.join(values)}")
 
 
 def _deal_keys(run: Scored, by_number: bool) -> list[Any]:
@@ -94,8 +68,7 @@ def shared_games(runs: Sequence[Scored]) -> np.ndarray:
 
 def outcomes(runs: Sequence[Scored], games: np.ndarray) -> np.ndarray:
     """1 for each of those games that was won, else 0."""
-    won = [run.won if isinstance(run, Baseline) else [record.won for record in run.records] for run in runs]
-    return np.array([np.array(row, float)[indices] for row, indices in zip(won, games, strict=True)])
+    return np.array([run.won[indices] for run, indices in zip(runs, games, strict=True)], float)
 
 
 def _without_luck(
@@ -132,7 +105,7 @@ def compare(
     for side in sides:
         check_seeds(side)
     runs: list[Any] = [*sides[0], *sides[1]]
-    _check_alike(runs)
+    check_alike(runs)
     judge = luck_judge(runs[0].game, runs[0].track == "reveal", luck)
     if workers is not None and judge is None:
         raise ValueError("workers only serve to take the luck out: ask for that too, or leave them out")

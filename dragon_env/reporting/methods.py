@@ -1,18 +1,16 @@
 """Gathering runs and results into methods: the rows of a report."""
 
 import os
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dragon_env.formats.baselines import Baseline, load_scored
+from dragon_env.formats.baselines import Baseline, Scored, load_scored
 from dragon_env.formats.results import Result
-from dragon_env.reporting.comparison import Scored, check_seeds
+from dragon_env.reporting.run_results import check_current, present_digests, run_at, run_result
+from dragon_env.reporting.seeds import SEED_IN_NAME, check_seeds, check_trainings
 from dragon_env.runs.folder import RunFolder, Training, load_training
-
-_SEED = re.compile(r"[-_/\\]?seed[-_]?\d+")
 
 
 @dataclass
@@ -23,7 +21,7 @@ class Method:
     game: str
     results: list[Scored] = field(default_factory=list)
     trainings: list[Training] = field(default_factory=list)
-    untested: list[Path] = field(default_factory=list)
+    untested: list[RunFolder] = field(default_factory=list)
     """Runs whose folders hold no result."""
     published: bool = False
 
@@ -41,15 +39,15 @@ def _read(source: Any) -> list[Method]:
         return [Method(source.agent, source.game, [source], [training] if training else [])]
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"{source!r:.60} is neither a result, nor the path of a result or a run")
-    path = Path(source)
-    if not path.is_dir():
-        if path == (run := RunFolder(path.parent)).test and run.record.exists():
-            return _read(path.parent)
-        return [seed for scored in load_scored(path) for seed in _read(scored)]
-    training = load_training(path)
-    if (test := RunFolder(path).test).exists():
-        return [Method(str(path), training.game, list(load_scored(test)), [training])]
-    return [Method(str(path), training.game, [], [training], [path])]
+    if (run := run_at(Path(source))) is None:
+        seeds = [seed for scored in load_scored(Path(source)) for seed in _read(scored)]
+        for seed in seeds:  # a file such as seed0.json says which seed it holds
+            seed.name += "".join(SEED_IN_NAME.findall(str(source)))
+        return seeds
+    training = load_training(run.path)
+    if run.test.exists():
+        return [Method(str(run), training.game, [run_result(run)], [training])]
+    return [Method(str(run), training.game, [], [training], [run])]
 
 
 def _seeds(sources: Any) -> list[Method]:
@@ -60,36 +58,41 @@ def _seeds(sources: Any) -> list[Method]:
     return seeds
 
 
-def _check_one_method(method: Method) -> None:
-    """A name alone must not turn different methods into seeds of one."""
-    settings = [training.settings | {"seed": None} for training in method.trainings]
-    for values in (settings, [result.keywords for result in method.results]):
-        for name in {name for one in values for name in one}:
-            if any(one.get(name) != values[0].get(name) for one in values):
-                raise ValueError(
-                    f"those called {method.name} differ in {name}, not only in their seeds: name each row"
-                )
+def _check_told_apart(seeds: Sequence[Method]) -> None:
+    """A shared name, such as that of a class or of every lambda, must not make seeds of different agents."""
+    met = set()
+    for seed in seeds:
+        for result in seed.results:
+            if isinstance(result, Result) and result.training_settings is None:
+                if (key := (seed.name, seed.game, result.seed)) in met:
+                    raise ValueError(
+                        f"several results are called {seed.name}, and nothing shows that they are seeds of "
+                        "one method: name each row"
+                    )
+                met.add(key)
 
 
-def _check_whole(method: Method) -> None:
+def _check_whole(method: Method, named: bool) -> None:
     if method.results:
-        check_seeds(method.results)
+        check_seeds(method.results, named)
+    check_trainings([training.settings for training in method.trainings], f"the runs of {method.name}")
     if 0 < len(method.results) < len(method.trainings):
         run = method.untested[0]
-        raise ValueError(
-            f"{run} has no result, and a row must leave no seed out: {RunFolder(run).how_to_test()}"
-        )
-    seeds = [training.seed for training in method.trainings]
-    if len(set(seeds)) < len(seeds):
-        raise ValueError(f"two runs of {method.name} have the same seed")
+        raise ValueError(f"{run} has no result, and a row must leave no seed out: {run.how_to_test()}")
+    # A run that holds no result of its own must have one of those that were given beside it.
+    if method.results and all(result.weights_digest for result in method.results):
+        for run in method.untested:
+            digests = present_digests(run)
+            own = [result for result in method.results if result.weights_digest in digests]
+            check_current(run, (own or method.results)[-1])
 
 
 def gather(sources: Any) -> list[Method]:
     """From a mapping of names to their seeds, or from seeds whose names differ only in "seed0" and such."""
-    if isinstance(sources, Mapping):
+    if named := isinstance(sources, Mapping):
         seeds = [(str(name), seed) for name, some in sources.items() for seed in _seeds(some)]
     else:
-        seeds = [(_SEED.sub("", seed.name) or "runs", seed) for seed in _seeds(sources)]
+        seeds = [(SEED_IN_NAME.sub("", seed.name) or "runs", seed) for seed in _seeds(sources)]
     if not seeds:
         raise ValueError("a report needs at least one method")
     methods: dict[tuple[str, str], Method] = {}
@@ -99,7 +102,7 @@ def gather(sources: Any) -> list[Method]:
         method.trainings += seed.trainings
         method.untested += seed.untested
     for method in methods.values():
-        if not isinstance(sources, Mapping):
-            _check_one_method(method)
-        _check_whole(method)
+        _check_whole(method, named)
+    if not named:
+        _check_told_apart([seed for _, seed in seeds])
     return list(methods.values())

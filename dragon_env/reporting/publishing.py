@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,25 @@ from dragon_env.evaluation.published import FOLDER
 from dragon_env.formats.baselines import Baseline, save_baseline
 from dragon_env.formats.records import parse
 from dragon_env.formats.results import Result, load_result
-from dragon_env.reporting.comparison import check_seeds
-from dragon_env.reporting.methods import gather
-from dragon_env.runs.folder import Training, load_training
+from dragon_env.reporting.run_results import check_current, run_at, run_result
+from dragon_env.reporting.seeds import check_seeds
+from dragon_env.runs.folder import RunFolder, Training, load_training
 
 
-def _training(run: str | Path | Mapping[str, Any], result: Result) -> Training:
+def _result(source: Result | str | Path) -> Result:
+    if isinstance(source, Result):
+        return source
+    return run_result(run) if (run := run_at(Path(source))) else load_result(source)
+
+
+def _training(run: str | Path | Mapping[str, Any], result: Result, source: Any) -> Training:
+    """The record of the run behind a result, which came from `source`."""
     training = parse(Training, run) if isinstance(run, Mapping) else load_training(Path(run))
     if training.game != result.game:
         raise ValueError(f"a run of {training.game} goes with a result of {result.game}")
+    if not isinstance(run, Mapping):
+        folder = RunFolder(run if Path(run).is_dir() else Path(run).parent)
+        check_current(folder, result, None if isinstance(source, Result) else Path(source))
     return training
 
 
@@ -34,17 +45,16 @@ def store_baseline(
     """
     if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,63}", name):
         raise ValueError(f"a baseline's name is lower-case letters, digits and hyphens, not {name!r:.80}")
-    loaded = [result if isinstance(result, Result) else load_result(result) for result in results]
-    check_seeds(loaded)
+    loaded = list(map(_result, results))
     if runs and len(runs) != len(loaded):
         raise ValueError(f"there are {len(loaded)} results, but {len(runs)} runs: give one for each")
     if len({result.games for result in loaded}) > 1:
         raise ValueError("the seeds of a baseline must play the same deals")
-    stored = [
-        Baseline.of(name, result, _training(runs[at], result) if runs else None)
-        for at, result in enumerate(loaded)
-    ]
-    gather({name: stored})  # a row that a report would refuse must not be published
+    trainings = [_training(*parts) for parts in zip(runs, loaded, results, strict=False)]
+    for at, training in enumerate(trainings):  # resuming raises the budget, even if the best weights stay
+        loaded[at] = loaded[at].model_copy(update={"training_settings": training.settings})
+    check_seeds(loaded)
+    stored = [Baseline.of(name, *pair) for pair in zip_longest(loaded, trainings)]
     for result in loaded:
         if faults := verify(result):
             raise ValueError(f"the result of {result.agent} does not verify: {faults[0]}")

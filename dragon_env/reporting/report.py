@@ -13,7 +13,6 @@ from dragon_env.files import write_atomically
 from dragon_env.reporting import tables
 from dragon_env.reporting.comparison import outcomes, shared_games
 from dragon_env.reporting.methods import Method, gather
-from dragon_env.runs.folder import RunFolder
 from dragon_env.statistics import mean_rate_interval
 
 if TYPE_CHECKING:
@@ -109,8 +108,7 @@ def report(methods: Any, *, baselines: Sequence[str] | None = None, out: str | P
         names = [baselines] if isinstance(baselines, str) else baselines
         shown += here + _baselines(game, names, {method.track for method in here})
     notes = [
-        f"{method.name} has a curve, but no result for the table: "
-        f"{RunFolder(method.untested[0]).how_to_test()}"
+        f"{method.name} has a curve, but no result for the table: {method.untested[0].how_to_test()}"
         for method in own
         if not method.results
     ]
