@@ -5,11 +5,13 @@ import tracemalloc
 
 import pytest
 
-from dragon_env import GAMES, Game, States, evaluate, load_result
+from dragon_env import GAMES, Game, States, evaluate, load_result, verify
 from dragon_env.cli import main
 from dragon_env.engine.cards import N_ACTIONS, N_CARDS
 from dragon_env.formats.records import MAX_MOVES, Record
 from dragon_env.formats.results import MAX_DEALS, MAX_RESULT_BYTES
+from dragon_env.runs.folder import RunFolder
+from helpers import DATA
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +71,10 @@ def test_a_move_takes_about_eight_bytes_of_memory(result, tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 14 * sum(len(record.moves) for record in loaded.records)
+
+
+def test_a_stored_result_names_its_weights():
+    result = load_result(DATA / "formats" / "result-1-run.json")
+    assert result.weights_digest == RunFolder(DATA / "formats" / "run-1").weights_digest()
+    assert (result.agent_kind, result.training_settings["steps"]) == ("stored weights", 64)
+    assert verify(result) == []

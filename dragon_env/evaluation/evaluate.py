@@ -21,8 +21,8 @@ from dragon_env.evaluation.agents import agent_fingerprint, agent_name, prepare
 from dragon_env.evaluation.checks import Luck, check_starts, luck_judge
 from dragon_env.evaluation.luck import adjust, luck_fault
 from dragon_env.evaluation.models import Predictor
-from dragon_env.evaluation.play import Attempt, play_batch
 from dragon_env.evaluation.origins import origin
+from dragon_env.evaluation.play import Attempt, play_batch
 from dragon_env.evaluation.selection import check_unselected
 from dragon_env.evaluation.tally import tally
 from dragon_env.evaluation.wrapped import Wrap, WrappedRound
@@ -169,7 +169,7 @@ def evaluate(
             totals.update({name: outcome[name] for name in _SUMMED}, actions=len(actions))
             cut_off.append(outcome.get("cut_off"))  # an older journal does not tell
         result = Result(
-            **player.settings | tally(game, records, in_force.reveal) | origin(ready),
+            **player.settings | tally(game, records, in_force.reveal) | origin(agent, ready),
             illegal_actions=totals["illegal"],
             seconds_per_game=totals["seconds"] / len(records),
             mean_choices=totals["choices"] / len(records),

@@ -5,6 +5,8 @@ import hashlib
 from types import CodeType
 from typing import Any
 
+from dragon_env.evaluation.models import Predictor
+
 
 def _described(value: Any) -> Any:
     """Code or one of its constants, without addresses, file names or the order of a set."""
@@ -13,8 +15,10 @@ def _described(value: Any) -> Any:
     return sorted(map(repr, value)) if isinstance(value, frozenset) else value
 
 
-def origin(agent: Any) -> dict[str, Any]:
-    """Those fields of a result, for an agent that is ready to be called."""
+def origin(source: Any, agent: Any) -> dict[str, Any]:
+    """Those fields of a result, for the agent that `prepare` made from `source`."""
+    if isinstance(agent, Predictor):
+        return {"agent_kind": f"class {type(source).__name__}"} if hasattr(source, "predict") else {}
     if isinstance(digest := getattr(agent, "weights_digest", None), str):
         settings = getattr(agent, "training_settings", None)
         return {"agent_kind": "stored weights", "weights_digest": digest, "training_settings": settings}
