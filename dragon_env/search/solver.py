@@ -44,7 +44,8 @@ class _Search:
     largest_table = 1 << 25  # rows: 512 MB
 
     def __init__(self, game: Game, tactics: Tactics) -> None:
-        self.start, self.tactics, self.step_limit = position_in(game).copy(), tactics, game.rules.step_limit
+        self.start = copy_positions(position_in(game))
+        self.tactics, self.step_limit = tactics, game.rules.step_limit
         self.stack = new_stack(_DEEPEST if tactics == _THOROUGH else self.step_limit)
         self.table, self.status, self.nodes = new_table(_FIRST_TABLE), PAUSED, 0
 
