@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from dragon_env import GAMES, Game, Rules, register
+from dragon_env import GAMES, VALIDATION_DEALS, Game, Rules, evaluate, register
 from plain import DECK
 
 ROOT = Path(__file__).parent.parent
@@ -61,6 +61,12 @@ def shuffle_unseen(rng, layout, seen):
         "piles": [[swap.get(card, card) for card in pile] for pile in layout["piles"]],
         "stock": [swap.get(card, card) for card in layout["stock"]],
     }
+
+
+def lost_by_the_heuristic(game, count):
+    """The first validation deals that it loses."""
+    records = evaluate("heuristic", game, VALIDATION_DEALS[: 4 * count], workers=1).records
+    return [record.deal for record in records if not record.won][:count]
 
 
 def run_python(*args, **options):

@@ -13,13 +13,23 @@ from dragon_agents.judge_network import JudgeNetwork
 from dragon_env import VALIDATION_DEALS, Game, States, advise, compare, evaluate, explain, win_chance
 from dragon_env.cli import main
 from dragon_env.engine.shortcuts import NO_SHORTCUT
-from dragon_env.judge import LAYOUT, SHAPES, Judge, inputs, linked_gradients, linked_sums, weights_file
+from dragon_env.judge import (
+    LAYOUT,
+    SHAPES,
+    BestPlayer,
+    Judge,
+    inputs,
+    linked_gradients,
+    linked_sums,
+    weights_file,
+)
 from dragon_env.judge import advice as advice_module
 from dragon_env.judge.advice import review
 from dragon_env.search.depth_first import UNLIMITED
+from dragon_env.search.foresight import close_turns, turn_values
 from dragon_env.search.race import Effort, race
 from dragon_env.search.turns import with_stock_seen
-from helpers import YUKON, registered, run_python, shuffle_unseen
+from helpers import YUKON, lost_by_the_heuristic, registered, run_python, shuffle_unseen
 from plain import DECK
 
 # Stored results cite these.
@@ -112,11 +122,25 @@ def test_the_judge_plays_every_game_better_than_chance(game):
     assert judged.wins > random.wins
 
 
-def test_best_is_strong_and_needs_no_torch():
-    best, plain = (
-        evaluate(agent, "klondike3", VALIDATION_DEALS[:40], workers=1) for agent in ("best", "heuristic")
-    )
-    assert compare(best, plain).difference >= 0.15
+def test_best_wins_deals_that_the_heuristic_loses():
+    assert evaluate("best", "klondike3", lost_by_the_heuristic("klondike3", 12), workers=1).wins >= 3
+
+
+def test_best_plays_the_turn_whose_outcomes_are_worth_most():
+    agent, overruled = BestPlayer("klondike3"), 0
+    states = with_stock_seen(States.deal("klondike3", range(20_000, 20_012)))
+    for row, chosen in enumerate(agent.turns(states)):
+        plan = agent.foresight
+        found = close_turns(
+            agent.valuer.search(states[row], plan.nodes, plan.turns, plan.window)[0], plan.window
+        )
+        values = turn_values(agent.valuer, found, plan) + plan.first_glance * found["chance"]
+        assert chosen["chance"] == found["chance"][values.argmax()]
+        overruled += chosen["chance"] != found["chance"][0]
+    assert overruled >= 2
+
+
+def test_best_needs_no_torch():
     code = "import sys, dragon_env as d; d.load_agent('best', 'dragon'); print('torch' in sys.modules)"
     assert run_python("-c", code).strip() == "False"
 

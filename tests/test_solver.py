@@ -1,3 +1,4 @@
+import math
 from collections import Counter
 from types import SimpleNamespace
 
@@ -5,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from dragon_env import GAMES, Game, explain, solve, verdicts
+from dragon_env import GAMES, Game, States, explain, solve, verdicts
 from dragon_env.search import solver
 from dragon_env.statistics import wilson_interval
 from dragon_env.wrappers import WinnableDeals
@@ -64,6 +65,15 @@ def test_compiling_does_not_count_against_the_seconds(monkeypatch):
     assert solve(Game("dragon", verdicts("dragon").index(False)), seconds=1).winnable is False
 
 
+def test_a_win_that_does_not_fit_the_step_limit_is_no_win():
+    game = position("dragon", "KH QH JH TH")
+    for limit in (1, 3, 4):
+        search = solver._Search(game, solver._THOROUGH)
+        search.step_limit = limit
+        search.go_on(100, math.inf)
+        assert (search.line() is not None) == (limit == 4)
+
+
 def test_a_full_table_proves_nothing(monkeypatch):
     losses = (Game("dragon", deal) for deal, label in enumerate(verdicts("dragon")) if label is False)
     game = next(game for game in losses if 10_000 < solve(game, 50_000).nodes < 50_000)
@@ -73,9 +83,10 @@ def test_a_full_table_proves_nothing(monkeypatch):
 
 def test_the_game_is_left_as_it_was_and_a_won_game_needs_no_move():
     game = Game("klondike1", 20_000)
-    before = game.observation()
-    solve(game)
+    states, before = States.of([game]), game.observation()
+    assert solve(game).winnable is states.solve()[0] is True
     assert (game.observation() == before).all()
+    assert (states.observe() == before).all()
     assert solve(position("dragon")) == solver.Solution(True, [], 1)
 
 
