@@ -104,7 +104,7 @@ def new_room(*searches: int) -> Room:
         open=np.empty(shape, np.int32),
         found=np.empty(shape, np.int32),
         children=np.empty(shape, np.int32),
-        table=new_table(math.prod(searches) * _TABLE_ROWS).reshape(*searches, _TABLE_ROWS, -1),
+        table=new_table(math.prod(searches) * _TABLE_ROWS).reshape(*searches, _TABLE_ROWS),
     )
 
 
