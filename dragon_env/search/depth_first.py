@@ -48,7 +48,6 @@ STATE = np.dtype(
         ("regrets", np.int64),  # that are left
         ("noise", np.int64),
         ("salt", np.int64),
-        ("opened", np.bool_),  # the deepest frame has its shortcuts listed
         ("complete", np.bool_),  # no shortcut was left out, so running out of shortcuts proves a loss
     ],
     align=True,
@@ -137,42 +136,40 @@ def _covered(position: Struct) -> int:
 def _run(stack: Stack, table: np.ndarray, node_limit: int) -> int:
     """Search until a win, the end, or `node_limit` nodes in all. A node is a new position with a choice."""
     state, frames, agenda = stack.state[0], stack.frames, stack.agenda
-    while state.depth >= 0:
-        frame = frames[state.depth]
-        if not state.opened:
-            if is_won(frame.position):
-                return WON
-            if state.nodes >= node_limit:
-                return PAUSED
-            state.opened = True
-            frame.last = frame.first
-            forced = forced_shortcut(frame.position)
-            if state.depth + 1 == len(frames) or frame.first + N_ACTIONS > len(agenda):
-                state.complete = False
-            elif forced >= 0:
-                agenda[frame.first] = _HEADWAY << ACTION_BITS | forced
-                frame.last += 1
-            elif add_key(table, position_key(frame.position)):
-                state.nodes += 1
-                list_shortcuts(state, frame, agenda)
-        if frame.last == frame.first:
-            state.depth -= 1
-            if state.regrets < UNLIMITED and state.depth >= 0:
-                state.regrets -= _covered(frame.position) < _covered(frames[state.depth].position)
+    depth = state.depth
+    while True:
+        frame = frames[depth]
+        if is_won(frame.position) or state.nodes >= node_limit:
+            state.depth = depth
+            return WON if is_won(frame.position) else PAUSED
+        frame.last = frame.first
+        forced = forced_shortcut(frame.position)
+        if depth + 1 == len(frames) or frame.first + N_ACTIONS > len(agenda):
+            state.complete = False
+        elif forced >= 0:
+            agenda[frame.first] = _HEADWAY << ACTION_BITS | forced
+            frame.last += 1
+        elif add_key(table, position_key(frame.position)):
+            state.nodes += 1
+            list_shortcuts(state, frame, agenda)
+        while frame.last == frame.first:  # back up to a frame that has a shortcut left
+            if depth == 0:
+                return LOST if state.complete else GAVE_UP
+            depth -= 1
+            if state.regrets < UNLIMITED:
+                state.regrets -= _covered(frame.position) < _covered(frames[depth].position)
                 if state.regrets < 0:
                     return GAVE_UP
-            continue
+            frame = frames[depth]
         frame.last -= 1
         entry = agenda[frame.last]
-        state.depth += 1
-        state.opened = False
-        child = frames[state.depth]
+        depth += 1
+        child = frames[depth]
         child.position = frame.position
         child.shortcut = entry & (1 << ACTION_BITS) - 1
         child.setbacks = 0 if entry >> ACTION_BITS >= _HEADWAY else frame.setbacks + 1
         child.first = frame.last
         take_shortcut(child.position, child.shortcut)
-    return LOST if state.complete else GAVE_UP
 
 
 @kernel
@@ -187,7 +184,7 @@ def _try_each(
             root.position = starts[row]
             state.depth = state.nodes = root.setbacks = root.first = 0
             state.patience, state.regrets, state.noise, state.salt = tactics
-            state.opened, state.complete = False, True
+            state.complete = True
         out.status[row] = _run(stack, table, nodes)
         out.nodes[row] = state.nodes
         if out.status[row] == WON:
