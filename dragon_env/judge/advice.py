@@ -132,13 +132,13 @@ def _way_out(judge: Judge, game: Game) -> int | None:
     history, moves = _history(game), game.moves
     keys, unseen = history.keys.tolist(), count_unseen(history)
     first_advice = functools.cache(lambda key: next(iter(_ranked(judge, history[keys.index(key)])), None))
-    plan = functools.cache(lambda key: _plan(judge, history[keys.index(key)]))
-    last_visit: dict[int, int] = {}
-    for now in np.flatnonzero(unseen == unseen[-1]).tolist():
-        circle = range(last_visit.get(keys[now], now), now)
-        last_visit[keys[now]] = now
-        if circle and all(first_advice(keys[at]) == moves[at] for at in circle):
-            planned, played = plan(keys[now]), moves[now:]
+    for now in range(len(keys)):
+        # A plan stays within its stretch and visits no position twice. That rules most moments out cheaply.
+        if unseen[now] > unseen[-1] or keys[now] not in keys[:now] or len(set(keys[now:])) < len(keys) - now:
+            continue
+        circle = range(now - 1 - keys[now - 1 :: -1].index(keys[now]), now)
+        if all(first_advice(keys[at]) == moves[at] for at in circle):
+            planned, played = _plan(judge, history[now]), moves[now:]
             if len(played) < len(planned) and planned[: len(played)] == played:
                 return planned[len(played)]
     return None
