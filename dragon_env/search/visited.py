@@ -50,7 +50,7 @@ def position_key(position: Struct) -> Key:
 
 
 @helper
-def find_row(table: np.ndarray, key: Key) -> int:
+def find_row(table: np.ndarray, key: Key) -> np.int64:
     """The row that holds a key, or else the free one where it belongs. The table must have room."""
     last = len(table) - 1
     row = np.int64(key[0] >> np.uint64(1)) & last
@@ -60,12 +60,12 @@ def find_row(table: np.ndarray, key: Key) -> int:
 
 
 @helper
-def is_free(table: np.ndarray, row: int) -> bool:
+def is_free(table: np.ndarray, row: np.int64 | int) -> bool:
     return not table[row].second
 
 
 @helper
-def put_key(table: np.ndarray, row: int, key: Key) -> None:
+def put_key(table: np.ndarray, row: np.int64, key: Key) -> None:
     table[row].first, table[row].second = key[0], key[1] | _IN_USE
 
 
