@@ -148,7 +148,7 @@ def test_the_shipped_optima_lie_above_the_heuristic_and_agree_with_the_solver():
     assert all(
         winnable for value, winnable in zip(values, verdicts("dragon-mini"), strict=True) if value == 1
     )
-    assert "by perfect fair play" in str(heuristic)
+    assert f"perfect fair play can expect {values[:2000].mean():.1%}" in str(heuristic)
     assert evaluate("heuristic", "dragon-mini", VALIDATION_DEALS[:5]).fair_optimum is None
 
 
