@@ -138,7 +138,7 @@ def test_a_path_is_never_a_name(tmp_path, monkeypatch):
     [
         (("nobody", "dragon", 1), "unknown agent"),
         (("no_such_module:agent", "dragon", 1), "cannot import"),
-        (("json:agent", "dragon", 1), "cannot find"),
+        (("json:agent", "dragon", 1), "cannot import 'json:agent'"),
         ((7, "dragon", 1), "int does not"),
         (("random", "spider", 1), "unknown game"),
         (("random", "dragon", 0), "from 1 to 10000"),

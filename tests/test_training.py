@@ -20,7 +20,7 @@ import dragon_agents
 from dragon_agents import CardPolicy, Settings, storage
 from dragon_agents.cli import main
 from dragon_agents.ppo import make_model
-from dragon_env import VALIDATION_DEALS, States, evaluate
+from dragon_env import VALIDATION_DEALS, States, evaluate, report
 from dragon_env.statistics import wilson_interval
 from helpers import ROOT, YUKON
 
@@ -317,7 +317,7 @@ def test_a_run_cannot_claim_less_than_it_has_trained(tmp_path, length, smaller):
 
 
 class Spoiler(BaseCallback):
-    """Makes something NaN in the third rollout."""
+    """Spoils something in the third rollout."""
 
     def __init__(self, spoil):
         super().__init__()
@@ -345,6 +345,15 @@ def test_nan_stops_a_run_by_name_and_the_last_good_weights_stay(tmp_path, spoil,
             one.isfinite().all() for one in storage.load(tmp_path / f"{name}.safetensors").tensors.values()
         )
     assert dragon_agents.resume(tmp_path)["steps"] == 512
+
+
+def test_a_run_that_is_stopped_after_resuming_keeps_no_record_of_its_earlier_budget(tmp_path):
+    dragon_agents.train(Settings(**TINY | {"steps": 128, "eval_every": 128}), tmp_path)
+    with pytest.raises(ZeroDivisionError):
+        dragon_agents.resume(tmp_path, steps=1024, callbacks=[Spoiler(lambda _: 1 / 0)])
+    assert storage.load(tmp_path / "checkpoint.safetensors").header.steps == 384
+    with pytest.raises(ValueError, match="not the folder of a finished run"):
+        report([tmp_path])
 
 
 def test_the_game_may_be_a_file_of_rules(tiny, tmp_path):

@@ -108,7 +108,7 @@ class Inputs(nn.Module):
         """The columns side by side, for `rows` of the arrays with their leading axes joined."""
         arrays = [observations[key].flatten(0, -2) for key in self.keys]
         picked = arrays if rows is None else [array.index_select(0, rows) for array in arrays]
-        return torch.cat([array.float() for array in picked], 1)
+        return torch.cat(picked, 1).float()
 
     def forward(self, observations: dict[str, Tensor], rows: Tensor | None = None) -> Tensor:
         return torch.addmm(self.offset, self.columns(observations, rows), self.matrix)

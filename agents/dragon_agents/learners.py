@@ -114,6 +114,8 @@ class Run:
         is_best = all(wins >= earlier["wins"] for earlier in self.evaluations)
         counts = {"steps": self.steps, "environment_steps": self.environment_steps}
         self.evaluations.append(counts | {"wins": wins, "games": games})
+        # A resumed run is unfinished again: its record would give the new weights the earlier budget.
+        self.folder.record.unlink(missing_ok=True)
         if is_best:  # first, as a checkpoint must never name a best that was not stored
             self.save(self.folder.best)
         self.save(self.folder.checkpoint)

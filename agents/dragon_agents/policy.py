@@ -98,6 +98,12 @@ class _NetworkPolicy(MaskableActorCriticPolicy):
         return self._score(obs, None)[2]
 
 
+def _is_readable(space: spaces.Space[Any]) -> bool:
+    return (
+        space.keys() >= CARD_COLUMNS.keys() if isinstance(space, spaces.Dict) else space.shape in _ROW_SHAPES
+    )
+
+
 class CardPolicy(_NetworkPolicy):
     """`CardNetwork` as a MaskablePPO policy, for the observations `planes`, `compact` and `cards`.
 
@@ -122,12 +128,7 @@ class CardPolicy(_NetworkPolicy):
                 {"pi": [64, 64], "vf": [64, 64]},
             ):  # a saved policy has that
                 raise ValueError(f"{name} has no effect on CardPolicy: give width and rounds")
-        is_dict = isinstance(observation_space, spaces.Dict)
-        if not (
-            set(observation_space) >= CARD_COLUMNS.keys()
-            if is_dict
-            else observation_space.shape in _ROW_SHAPES
-        ):  # type: ignore[call-overload]
+        if not _is_readable(observation_space):
             raise ValueError('CardPolicy reads observation="planes", "compact" or "cards", as they come')
         if action_space != spaces.Discrete(N_ACTIONS):
             raise ValueError(

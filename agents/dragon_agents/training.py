@@ -123,8 +123,8 @@ def go_on(
                 f"the run in {folder} has already trained for {done:,} steps, so its {length} cannot become "
                 f"{getattr(settings, length):,}"
             )
-        counted = stored.header, *stored.header.evaluations
-        if settings.budget is not None and any(point.environment_steps is None for point in counted):
+        counts = [point.environment_steps for point in stored.header.evaluations]
+        if settings.budget is not None and None in (stored.header.environment_steps, *counts):
             raise ValueError(f"{folder.checkpoint} is damaged: it has a budget, but no environment_steps")
         if (result := _finished_result(folder, settings, stored.header.steps)) is not None:
             return result

@@ -113,7 +113,7 @@ class Predictor:
 
     def _check_bare(self, rules: Rules, keywords: Keywords) -> None:
         space, actions = self._spaces
-        trained_on = GAMES.get(self._note.get("game"), rules)
+        trained_on = GAMES.get(self._note.get("game", ""), rules)
         if space not in (keywords.observation_space(rules), keywords.observation_space(trained_on)):
             raise ValueError(
                 f"this model reads observations of shape {_shapes(space)}, from a space that is not that of "

@@ -110,7 +110,7 @@ class WrappedRound(Round):
         return np.array(seeds, np.uint64)
 
     def _seen(self) -> tuple[Any, np.ndarray]:
-        observations, masks = zip(*(self._latest[game] for game in self.games), strict=True)
+        observations, masks = zip(*(self._latest[game] for game in self.games.tolist()), strict=True)
         return stacked(self._envs[0].observation_space, list(observations)), np.array(masks, np.bool_)
 
     def _shown(self, row: int) -> Game:
