@@ -4,8 +4,9 @@ import functools
 import itertools
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from threading import Event
 
 import numpy as np
 
@@ -49,10 +50,10 @@ class _Search:
         self.stack = new_stack(_DEEPEST if tactics == _THOROUGH else self.step_limit)
         self.table, self.status, self.nodes = new_table(_FIRST_TABLE), PAUSED, 0
 
-    def go_on(self, nodes: int, deadline: float) -> int:
+    def go_on(self, nodes: int, is_over: Callable[[], bool]) -> int:
         """Search up to `nodes` more nodes, and return how many that took."""
         start = self.nodes
-        while self.status == PAUSED and self.nodes < start + nodes and time.monotonic() < deadline:
+        while self.status == PAUSED and self.nodes < start + nodes and not is_over():
             room = len(self.table) * 3 // 4
             if self.nodes < room:
                 limit = min(start + nodes, room, self.nodes + _NODES_BETWEEN_PAUSES)
@@ -107,14 +108,17 @@ def _passes(game: Game) -> Iterator[tuple[_Search, int]]:
 def _compile() -> None:
     """Before the clock starts: the first use would spend all its time on this."""
     search = _Search(Game("dragon", 0), _QUICK)
-    search.go_on(1, math.inf)
+    search.go_on(1, lambda: False)
     copy_keys(search.table, new_table(_FIRST_TABLE))
 
 
-def solve(game: Game, nodes: int | None = None, seconds: float | None = None) -> Solution:
+def solve(
+    game: Game, nodes: int | None = None, seconds: float | None = None, *, stop: Event | None = None
+) -> Solution:
     """Search from a game's current position, with all cards known. The game is left as it is.
 
     A budget in `nodes` gives the same answer on every machine. With no budget, it is 5,000,000 nodes.
+    Another thread can end the search, undecided, by setting `stop`.
     """
     if not isinstance(game, Game):
         raise ValueError(f'solve takes a Game, such as Game("dragon", deal=7), not {type(game).__name__}')
@@ -122,14 +126,18 @@ def solve(game: Game, nodes: int | None = None, seconds: float | None = None) ->
     if seconds is not None:
         _compile()
     deadline += time.monotonic()
+
+    def is_over() -> bool:
+        return time.monotonic() >= deadline or (stop is not None and stop.is_set())
+
     spent = 0
     for search, share in _passes(game):
-        spent += max(search.go_on(min(share, budget - spent), deadline), 1)
+        spent += max(search.go_on(min(share, budget - spent), is_over), 1)
         if (actions := search.line()) is not None:
             return Solution(True, actions, spent)
         if search.status == LOST:
             return Solution(False, [], spent)
-        if spent >= budget or time.monotonic() >= deadline:
+        if spent >= budget or is_over():
             break
     return Solution(None, [], spent)
 
