@@ -1,8 +1,10 @@
+import http.client
 import json
 import queue
 import re
 import socket
 import threading
+import time
 import types
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -59,6 +61,20 @@ def test_the_judges_routes_give_what_its_functions_give(client):
     assert client.post("api/review", json=asked).json() == asdict(review(game))
 
 
+def test_the_aim_is_where_the_draws_of_best_lead(client):
+    def aim(moves):
+        return client.post("api/aim", json=record("klondike1", 1, moves)).json()["action"]
+
+    looked = [416] * 24
+    assert aim(looked[:5]) is None
+    game = Record(**record("klondike1", 1, looked)).replayed()
+    for _ in range(25):
+        if (best := advise(game)[0].action) != 416:
+            break
+        game.play(best)
+    assert aim(looked) == best != 416
+
+
 def test_the_solver_answers_within_its_cap(client, monkeypatch):
     monkeypatch.setattr(app, "SOLVER_SECONDS", 0.2)
     for name, label in (("dragon", True), ("dragon", False), ("klondike3", None)):
@@ -71,7 +87,7 @@ def test_the_solver_answers_within_its_cap(client, monkeypatch):
 def test_the_server_answers_while_it_searches_and_turns_away_a_crowd(client, monkeypatch):
     searching, finish = threading.Semaphore(0), threading.Event()
 
-    def slow_solve(game, seconds):
+    def slow_solve(game, seconds, stop):
         searching.release()
         finish.wait(60)
         return Solution(None, [], 0)
@@ -84,6 +100,41 @@ def test_the_server_answers_while_it_searches_and_turns_away_a_crowd(client, mon
         finish.set()
     assert codes == (200, 503)
     assert {one.result().status_code for one in asked} == {200}
+
+
+def endless_play(*given):
+    deadline = time.monotonic() + 100
+    while time.monotonic() < deadline:
+        play_on(*given)
+
+
+@pytest.mark.parametrize(
+    ("path", "work"),
+    [("solve", "solve"), ("explain", "explain_within"), ("agents/heuristic", "agents_line")],
+)
+def test_a_search_that_nobody_waits_for_is_stopped(client, monkeypatch, path, work):
+    begun, ended, real = queue.Queue(), queue.Queue(), getattr(app, work)
+    hard = record("klondike3", verdicts("klondike3").index(None))
+
+    def watched(*given, **named):
+        begun.put(None)
+        try:
+            return real(*given, **named)
+        finally:
+            ended.put(None)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(app, work, watched)
+        patch.setattr(app, "SOLVER_SECONDS", 100)
+        patch.setattr(app, "EXPLAIN_SECONDS", 300)
+        patch.setattr(searches, "play_on", endless_play)
+        for _ in range(app.MAX_SEARCHES + 1):
+            asking = http.client.HTTPConnection(client.base_url.host, client.base_url.port)
+            asking.request("POST", f"/api/{path}", json.dumps(hard), JSON)
+            begun.get(timeout=60)
+            asking.close()
+            ended.get(timeout=60)
+    assert client.post("api/solve", json=record()).status_code == 200
 
 
 @pytest.mark.parametrize(
@@ -99,14 +150,14 @@ def test_a_post_mortem_uses_its_time_where_it_is_needed(monkeypatch, seconds_for
     for _ in range(63):
         game.play(416)
 
-    def solve(position, nodes=None, seconds=None):
+    def solve(position, nodes=None, seconds=None, stop=None):
         needed = seconds_for.get(len(position.moves), 0)
         clock.now += min(needed, seconds)
         return Solution(len(position.moves) < 14 if needed <= seconds else None, [416], 0)
 
     monkeypatch.setattr(searches, "solve", solve)
     monkeypatch.setattr(searches, "time", clock)
-    found = searches.explain_within(game, 8)
+    found = searches.explain_within(game, 8, threading.Event())
     assert (found.verdict, found.move, clock.now) == (verdict, move, pytest.approx(spent, abs=0.1))
 
 
@@ -160,7 +211,7 @@ def test_an_agent_that_cannot_be_loaded_is_refused_with_its_cause(client, monkey
     def prepare(name, game):
         raise ValueError(f"{name} has no weights for {game}")
 
-    monkeypatch.setattr(app, "prepare", prepare)
+    monkeypatch.setattr(searches, "prepare", prepare)
     response = client.post("api/agents/random", json=record())
     assert (response.status_code, response.json()) == (422, {"detail": "random has no weights for dragon"})
 

@@ -1,10 +1,8 @@
 """The server's routes: the static page, an agent's moves, the solver and the judge."""
 
-import contextlib
 import importlib.util
 import mimetypes
-import threading
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,12 +13,11 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from dragon_env.evaluation.agents import prepare
-from dragon_env.evaluation.play import play_on
 from dragon_env.formats.records import Record, first_fault
 from dragon_env.judge.advice import advise, review
 from dragon_env.search.solver import solve
-from dragon_env.web.searches import explain_within
+from dragon_env.web.places import Places
+from dragon_env.web.searches import agents_line, aim, explain_within
 
 STATIC = Path(__file__).with_name("static")
 MAX_REQUEST_BYTES = 1 << 16
@@ -60,27 +57,13 @@ async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Resp
     return response
 
 
-@contextlib.contextmanager
-def _one_of(places: threading.Semaphore) -> Iterator[None]:
-    """Plain routes run in threads, and kernels release the GIL, so the server goes on answering."""
-    if not places.acquire(blocking=False):
-        raise HTTPException(503, "the server is busy with other searches: try again in a moment")
-    try:
-        yield
-    except (ValueError, ModuleNotFoundError) as error:
-        raise HTTPException(422, str(error)) from None
-    finally:
-        places.release()
-
-
 def create_app(hosts: Sequence[str] = ("127.0.0.1", "localhost")) -> FastAPI:
     """The application, which answers only under the names in `hosts`."""
     mimetypes.add_type("text/javascript", ".js")  # Windows can say text/plain, which browsers will not run
     app = FastAPI(openapi_url=None)
     app.middleware("http")(_guard)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=list(hosts))
-    searches = threading.BoundedSemaphore(MAX_SEARCHES)
-    judgements = threading.BoundedSemaphore(MAX_JUDGEMENTS)
+    searches, judgements = Places(MAX_SEARCHES), Places(MAX_JUDGEMENTS)
 
     @app.exception_handler(RequestValidationError)
     def _invalid(_request: Request, error: RequestValidationError) -> Response:
@@ -91,31 +74,36 @@ def create_app(hosts: Sequence[str] = ("127.0.0.1", "localhost")) -> FastAPI:
         return {"agents": offered_agents()}
 
     @app.post("/api/agents/{name}")
-    def _agent(name: str, record: Record) -> dict[str, Any]:
+    async def _agent(name: str, record: Record, request: Request) -> dict[str, Any]:
         if name not in offered_agents():
             raise HTTPException(404, f"the agents are {', '.join(offered_agents())}")
-        with _one_of(searches):
-            return {"actions": play_on(*prepare(name, record.game), record.replayed())}
+        actions = await searches.run(request, lambda stop: agents_line(name, record.replayed(), stop))
+        return {"actions": actions}
 
     @app.post("/api/solve")
-    def _solve(record: Record) -> dict[str, Any]:
-        with _one_of(searches):
-            return asdict(solve(record.replayed(), seconds=SOLVER_SECONDS))
+    async def _solve(record: Record, request: Request) -> dict[str, Any]:
+        return await searches.run(
+            request, lambda stop: asdict(solve(record.replayed(), seconds=SOLVER_SECONDS, stop=stop))
+        )
 
     @app.post("/api/explain")
-    def _explain(record: Record) -> dict[str, Any]:
-        with _one_of(searches):
-            return asdict(explain_within(record.replayed(), EXPLAIN_SECONDS))
+    async def _explain(record: Record, request: Request) -> dict[str, Any]:
+        return await searches.run(
+            request, lambda stop: asdict(explain_within(record.replayed(), EXPLAIN_SECONDS, stop))
+        )
 
     @app.post("/api/advise")
-    def _advise(record: Record) -> dict[str, Any]:
-        with _one_of(judgements):
-            return {"advice": [asdict(one) for one in advise(record.replayed())]}
+    async def _advise(record: Record, request: Request) -> dict[str, Any]:
+        advice = await judgements.run(request, lambda _: advise(record.replayed()))
+        return {"advice": [asdict(one) for one in advice]}
+
+    @app.post("/api/aim")
+    async def _aim(record: Record, request: Request) -> dict[str, Any]:
+        return {"action": await judgements.run(request, lambda _: aim(record.replayed()))}
 
     @app.post("/api/review")
-    def _review(record: Record) -> dict[str, Any]:
-        with _one_of(judgements):
-            return asdict(review(record.replayed()))
+    async def _review(record: Record, request: Request) -> dict[str, Any]:
+        return asdict(await judgements.run(request, lambda _: review(record.replayed())))
 
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app

@@ -1,21 +1,61 @@
-"""The server's longer work: a post-mortem against the clock, and warming up."""
+"""The server's longer work: an agent's game, a post-mortem against the clock, the judge's aim, warming up."""
 
 import contextlib
 import time
 from collections.abc import Iterable
+from concurrent.futures import CancelledError
+from threading import Event
+from typing import Any
 
 from dragon_env.engine.game import Game
 from dragon_env.evaluation.agents import prepare
 from dragon_env.evaluation.play import play_on
 from dragon_env.judge.advice import advise, review
+from dragon_env.judge.players import BestPlayer
 from dragon_env.search.post_mortem import Explanation, explain_with
 from dragon_env.search.solver import Solution, solve
+from dragon_env.search.stretch import NOTHING
+from dragon_env.search.turns import stock_is_seen
+from dragon_env.states import States
 
 _LEAST_SECONDS = 0.01
 _EASY_DEAL = 20_001
 
 
-def explain_within(game: Game, seconds: float) -> Explanation:
+def _check(stop: Event) -> None:
+    if stop.is_set():
+        raise CancelledError
+
+
+class _Stoppable:
+    """An agent that makes no further choice once `stop` is set."""
+
+    def __init__(self, agent: Any, stop: Event) -> None:
+        self._agent, self._stop = agent, stop
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._agent, name)
+
+    def __call__(self, *seen: Any) -> Any:
+        _check(self._stop)
+        return self._agent(*seen)
+
+
+def agents_line(name: str, game: Game, stop: Event) -> list[int]:
+    agent, keywords = prepare(name, game.rules.name)
+    return play_on(_Stoppable(agent, stop), keywords, game)
+
+
+def aim(game: Game) -> int | None:
+    """The move that `best` makes next, after any draws. None if it has none, or would look first."""
+    state = States.sample(game.rules, game.observation()[None])  # the game's own unseen cards stay out of it
+    if not game.useful_moves() or not stock_is_seen(state)[0]:
+        return None
+    (turn,) = BestPlayer(game.rules.name).lines(state)
+    return int(turn["line"][0]) if turn["chance"] != NOTHING and turn["length"] else None
+
+
+def explain_within(game: Game, seconds: float, stop: Event) -> Explanation:
     """A position may take a third of the time left; all of it, if it then stands in the way of a verdict."""
     solve(game, nodes=1, seconds=seconds)  # compiles, before the clock starts
     deadline = time.monotonic() + seconds
@@ -23,9 +63,10 @@ def explain_within(game: Game, seconds: float) -> Explanation:
     in_the_way = None
 
     def solver(position: Game) -> Solution:
+        _check(stop)
         count, left = len(position.moves), max(deadline - time.monotonic(), _LEAST_SECONDS)
         if count not in solutions:
-            solutions[count] = solve(position, seconds=left if count == in_the_way else left / 3)
+            solutions[count] = solve(position, seconds=left if count == in_the_way else left / 3, stop=stop)
         return solutions[count]
 
     while (found := explain_with(game, solver)).verdict == "undecided" and time.monotonic() < deadline:
@@ -43,4 +84,4 @@ def warm_up(agents: Iterable[str]) -> None:
     review(game)
     for name in agents:
         with contextlib.suppress(ValueError, ImportError):  # its route will say what is wrong
-            play_on(*prepare(name, game.rules.name), game)
+            agents_line(name, game, Event())
