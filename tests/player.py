@@ -4,6 +4,7 @@ import datetime
 import json
 import os
 import shutil
+import time
 
 from playwright.sync_api import expect
 
@@ -19,12 +20,33 @@ LINK = f"?game=dragon&deal={DEAL}"
 KEY = "dragon-solitaire-2"
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
 SIDEWAYS = PHONE | {"viewport": {"width": 640, "height": 360}}
+MODULES = """{...await import('./rules.js'), ...await import('./advice.js'), ...await import('./records.js'),
+    ...await import('./games.js'), ...await import('./headway.js')}"""
+FOLLOW_HINTS = """const positions = m.positionsOf({...given, moves: []}), moves = [];
+    for (;;) {
+        // For the first `advised` moves, a poor adviser names any legal one.
+        const legal = moves.length < given.advised ? m.legalMoves(positions.at(-1)) : [];
+        const advised = legal.length ? [[legal[(7 * moves.length) % legal.length]]] : [];
+        const way = m.hint(positions, moves, advised);
+        if (!Array.isArray(way) || moves.length === given.most) return [moves, way];
+        positions.push(m.play(positions.at(-1), way[0]));
+        moves.push(way[0]);
+    }"""
 
 
 def find_browser(variable, *names):
     path = os.environ.get(variable) or next(filter(None, map(shutil.which, names)), None)
     needs(path, f"this test needs {names[0]}, on PATH or in ${variable}")
     return path
+
+
+def returns_to_a_position(game):
+    """Whether a game has been twice at one position, with the same cards seen."""
+    steps, earlier = [game], game.copy()
+    for _ in game.moves:
+        earlier.undo()
+        steps.append(earlier.copy())
+    return len({step.observation().tobytes() for step in steps}) < len(steps)
 
 
 def after(moves, game="dragon", deal=DEAL):
@@ -64,6 +86,7 @@ def name(card):
 class Player:
     def __init__(self, page):
         self.page, self.status = page, page.locator("#status")
+        self.touched_at = time.time()
 
     def card(self, card):
         return self.page.locator(f'#board [aria-label^="{name(card)},"]')
@@ -96,7 +119,7 @@ class Player:
 
     def tap(self, action, touch=False):
         point = self.point(self.page.locator(".stock") if action == 416 else self.card(action // 8))
-        (self.page.touchscreen.tap if touch else self.page.mouse.click)(*point)
+        return self.stroke(point) if touch else self.page.mouse.click(*point)
 
     def drag(self, action, slot=0):
         if action == 416:
@@ -113,13 +136,17 @@ class Player:
             {"name": "game.json", "mimeType": "text/plain", "buffer": text.encode()}
         )
 
-    def stroke(self, *points):
-        """One finger's way over the screen."""
+    def stroke(self, *points, pause=1.0):
+        """One finger's way over the screen, dated `pause` seconds after the last, however slow the test."""
         screen = self.page.context.new_cdp_session(self.page)
-        for at, (x, y) in enumerate(points):
-            kind = "touchMove" if at else "touchStart"
-            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
-        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        self.touched_at += pause
+        steps = [
+            ("touchMove" if at else "touchStart", [{"x": x, "y": y}]) for at, (x, y) in enumerate(points)
+        ]
+        for kind, touches in [*steps, ("touchEnd", [])]:
+            self.touched_at += 0.02
+            event = {"type": kind, "touchPoints": touches, "timestamp": self.touched_at}
+            screen.send("Input.dispatchTouchEvent", event)
         screen.detach()
 
     def keys(self, *keys):
@@ -136,6 +163,35 @@ class Player:
             })""",
             keys,
         )
+
+    def follow_hints(self, most=1000):
+        """Ask for a hint and tap what it lights up, until there is none. Returns what the page said."""
+        return self.page.evaluate(
+            """async (most) => {
+                const [status, said] = [document.querySelector('#status'), []];
+                while (said.length < most) {
+                    await new Promise((done) => {
+                        const watch = new MutationObserver(() => done(watch.disconnect()));
+                        watch.observe(status, {childList: true});
+                        document.querySelector('#hint').click();
+                    });
+                    said.push(status.textContent);
+                    if (!status.textContent.startsWith('Hint')) break;
+                    if (!document.querySelector('#stuck').hidden) throw new Error('a hint beside the bar');
+                    document.querySelector('.hinted:not(.target)').click();
+                }
+                return said;
+            }""",
+            most,
+        )
+
+    def own_hints(self, game, deal, most=1000):
+        """The moves that the page's own hints lead to, with no judge."""
+        return self.run(FOLLOW_HINTS, {"game": game, "deal": str(deal), "most": most})[0]
+
+    def run(self, body, given):
+        """Run a script that has the page's modules in `m`."""
+        return self.page.evaluate(f"async (given) => {{ const m = {MODULES}; {body} }}", given)
 
     def hold(self, path):
         """A list that fills with requests, which wait until the test answers them."""

@@ -67,4 +67,4 @@ def test_a_hand_and_the_search_for_hints_outlast_a_host_that_hangs(firefox, host
         port1.onmessage = ({data}) => done(data);
         new Worker('hint-worker.js', {type: 'module'}).postMessage({positions, moves}, [port2]);
     }))""")
-    assert found in after([]).legal_moves()
+    assert found[0] in after([]).legal_moves()

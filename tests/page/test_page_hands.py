@@ -65,16 +65,76 @@ def test_two_tries_at_a_deal_win_it_once(visit):
     assert player.table_rows("totals")["Dragon"] == ["1", "1", "100%"]
 
 
-def test_a_hand_that_an_agent_began_is_played_but_not_won(visit):
+def test_a_hand_that_an_agent_began_is_played_once_the_player_moves_but_is_not_won(visit):
     player, line = visit(LINK, served=True), solve(after([])).actions
     player.page.route("**/api/agents/*", lambda route: route.fulfill(json={"actions": line}))
     player.press("Agent")
     player.press("Step")
     player.expect_moves(1)
     player.press("Agent")
+    assert player.table_rows("totals")["Dragon"] == ["0", "0", "\N{EN DASH}"]
     win(player)
     expect(player.page.locator("#won-helped")).to_be_visible()
     assert player.table_rows("totals")["Dragon"] == ["1", "0", "0%"]
+
+
+def test_a_win_from_the_start_of_a_record_stands(visit):
+    player = visit()
+    player.open_file(record_text(solve(after([])).actions))
+    player.press("Play from here")
+    win(player)
+    expect(player.page.locator("#won")).to_be_visible()
+    expect(player.page.locator("#won-helped")).to_be_hidden()
+    assert player.table_rows("totals")["Dragon"] == ["1", "1", "100%"]
+
+
+def test_a_closed_banner_stays_closed_until_the_next_win(visit):
+    player = visit(LINK)
+    win(player)
+    other, banner = player.new_tab(), player.page.locator("#won")
+    banner.get_by_role("button", name="Close").click()
+    expect(other.page.locator("#won")).to_be_hidden()
+    for leave_and_return in (
+        lambda: (player.choose("Review this hand"), player.press("Back to my hand")),
+        lambda: [player.page.select_option("#game", game) for game in ("chinese", "dragon")],
+        player.page.reload,
+    ):
+        leave_and_return()
+        player.expect_moves(len(player.saved_hand()["moves"]))
+        expect(banner).to_be_hidden(timeout=1)
+    player.press("Undo")
+    win(player)
+    expect(banner).to_be_visible()
+
+
+def lagging(player):
+    """From now on, this tab reads only its own writes, as if those of others were slow to reach it."""
+    player.page.evaluate(f"""() => {{
+        const {{getItem, setItem}} = Storage.prototype;
+        let seen = localStorage[{KEY!r}];
+        Storage.prototype.getItem = function (key) {{
+            return key === {KEY!r} ? seen : getItem.call(this, key);
+        }};
+        Storage.prototype.setItem = function (key, text) {{
+            if (key === {KEY!r}) seen = text;
+            setItem.call(this, key, text);
+        }};
+    }}""")
+
+
+@pytest.mark.parametrize(("link", "deals"), [("", 1), ("?game=dragon&deal=7", 2)])
+def test_no_move_is_lost_to_a_tab_that_writes_before_it_has_seen_it(visit, link, deals):
+    player, move = visit(LINK), after([]).legal_moves()[0]
+    other = player.new_tab(link)
+    lagging(other)
+    player.drag(move)
+    other.page.wait_for_function(f"localStorage[{KEY!r}].includes('[{move}]')")
+    other.tap(416)
+    player.page.wait_for_function(f"['[416]', '[{move}]'].every(one => localStorage[{KEY!r}].includes(one))")
+    assert sorted(hand["moves"] for hand in player.saved()["hands"]) == [[move], [416]]
+    assert player.table_rows("totals")["Dragon"][0] == str(deals)
+    player.page.reload()
+    player.expect_position(after([move]))
 
 
 def test_two_tabs_show_two_games_or_keep_in_step_on_one(visit):
@@ -128,6 +188,22 @@ def test_the_streak_counts_deals_won_with_days_played_beside_it(visit):
     at_time(1, 23, 1)(friend.page)  # just past midnight there
     win(friend, "chinese")
     assert friend.table_rows("streaks") == {"Won": ["2", "2"], "Played": ["2", "2"]}
+
+
+def test_tomorrows_deal_won_early_keeps_the_streak(visit):
+    tomorrow = visit("?game=chinese", before=at_time(1), timezone_id="UTC")
+    tomorrow.press("Daily")
+    won = {"version": 2, "statistics": {"daysWon": ["2030-12-28", "2030-12-29"]}}
+    player = visit(
+        f"?game=chinese&deal={tomorrow.saved_hand('chinese')['deal']}",
+        before=lambda page: (at_time(0)(page), stored(json.dumps(won))(page)),
+        timezone_id="UTC",
+    )
+    win(player, "chinese")
+    expect(player.page.locator("#streak")).to_have_text("2")
+    player.press("Daily")
+    win(player, "chinese")
+    expect(player.page.locator("#streak")).to_have_text("4")
 
 
 @dataclasses.dataclass(eq=False)

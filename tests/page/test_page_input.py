@@ -1,24 +1,12 @@
 """Touch, the keyboard, and small screens."""
 
+import itertools
+
+import pytest
 from playwright.sync_api import expect
 
 from dragon_env import Game, solve
-from player import LINK, PHONE, SIDEWAYS, after, name, tapped
-
-OWN_HINTS = """async ([game, deal, most]) => {
-    const m = {...await import('./rules.js'), ...await import('./advice.js'),
-        ...await import('./records.js')};
-    const positions = m.positionsOf({game, deal, moves: []}), moves = [];
-    for (let move; moves.length < most && typeof (move = m.hint(positions, moves)) === 'number'; ) {
-        positions.push(m.play(positions.at(-1), move));
-        moves.push(move);
-    }
-    return moves;
-}"""
-
-
-def own_hints(player, game, deal, most=1000):
-    return player.page.evaluate(OWN_HINTS, [game, str(deal), most])
+from player import DEAL, LINK, PHONE, SIDEWAYS, after, name, tapped
 
 
 def two_waste_moves():
@@ -62,7 +50,7 @@ def test_a_tap_may_slip(visit):
     player.expect_moves(1)
 
 
-def test_quick_taps_on_the_waste_each_play_a_card_but_a_double_click_plays_one(visit):
+def test_quick_taps_on_the_waste_each_play_a_card_but_a_double_tap_or_click_plays_one(visit):
     deal, draws, played = two_waste_moves()
     player = visit(f"?game=klondike3&deal={deal}", **PHONE, reduced_motion="no-preference")
     slow = "cards => cards.forEach(card => card.style.transitionDuration = '60s')"
@@ -71,11 +59,40 @@ def test_quick_taps_on_the_waste_each_play_a_card_but_a_double_click_plays_one(v
     box = player.page.locator(".waste").bounding_box()
     point = box["x"] + 1.6 * box["width"], box["y"] + 20
     player.stroke(point)
-    player.stroke(point)
+    player.stroke(point, pause=0.35)
     player.expect_position(played)
     player.keys("u", "u")
     player.page.mouse.dblclick(*point)
     player.expect_moves(draws + 1)
+    player.keys("u")
+    double_tap(player, point)
+    player.expect_moves(draws + 1)
+
+
+def double_tap(player, point):
+    player.stroke(point)
+    player.stroke(point, pause=0.1)
+
+
+def test_a_double_tap_plays_one_card_but_draws_and_undoes_twice(visit):
+    player, six_of_hearts = visit("?deal=14", **PHONE), 31
+    double_tap(player, player.point(player.card(six_of_hearts)))
+    assert [move // 8 for move in player.saved_hand()["moves"]] == [six_of_hearts]
+    player.follow("?game=klondike1&deal=1")
+    for item, count in ((".stock", 2), ("#undo", 0)):
+        double_tap(player, player.point(player.page.locator(item)))
+        player.expect_moves(count)
+
+
+def test_a_double_tap_reaches_nothing_that_its_first_half_uncovers(visit):
+    player = visit(LINK, **PHONE)
+    for twice in (lambda point: double_tap(player, point), lambda point: player.page.mouse.dblclick(*point)):
+        for beneath in (".stock", "nav [data-do=new]"):
+            point = player.point(player.page.locator(beneath))
+            player.press("More")
+            twice(point)
+            expect(player.page.locator("#menu")).to_be_hidden()
+            assert (player.saved_hand()["deal"], player.saved_hand()["moves"]) == (str(DEAL), [])
 
 
 def test_a_card_goes_only_to_the_pile_that_it_covers_most(visit):
@@ -96,22 +113,32 @@ def in_view(player, selector):
     return boxes and all(frame["y"] <= box["y"] <= frame["y"] + frame["height"] - 18 for box in boxes)
 
 
-def test_a_phone_on_its_side_uses_its_width_and_shows_every_hint(visit):
-    player = visit("?deal=90", **SIDEWAYS)
+def narrowest_strip(player):
+    """The least that shows of any face-up card in a pile, in pixels."""
+    boxes = player.page.locator(".card[aria-label*=pile]").evaluate_all(
+        "cards => cards.map(card => card.getBoundingClientRect()).map(({x, y}) => [x, y])"
+    )
+    return min(low[1] - high[1] for high, low in itertools.pairwise(sorted(boxes)) if high[0] == low[0])
+
+
+@pytest.mark.parametrize(("deal", "first", "last"), [(90, 24, 34), (27, 30, 46)])
+def test_a_phone_on_its_side_uses_its_width_and_shows_every_hint_legibly(visit, deal, first, last):
+    player = visit(f"?deal={deal}", **SIDEWAYS)
     assert player.page.locator("#board").bounding_box()["width"] > 0.85 * 640
     assert player.page.locator("#game").bounding_box()["width"] > 150
-    moves = own_hints(player, "dragon", 90, 34)
-    player.rush(moves[:24])
-    for move in moves[24:]:
+    moves = player.own_hints("dragon", deal, last)
+    player.rush(moves[:first])
+    for move in moves[first:]:
         player.keys("h")
         expect(player.status).to_contain_text("Hint")
         assert in_view(player, ".hinted")
+        assert narrowest_strip(player) >= 18
         player.rush([move])
 
 
 def test_a_swipe_scrolls_a_long_pile_and_plays_nothing(visit):
     player = visit("?deal=90", **SIDEWAYS)
-    game = after(own_hints(player, "dragon", 90, 27), deal=90)
+    game = after(player.own_hints("dragon", 90, 27), deal=90)
     player.rush(game.moves)
     longest = max(game.table.piles, key=len)
     x, _ = player.point(player.card(longest[-1]))
@@ -163,13 +190,14 @@ def test_a_button_that_goes_hands_the_focus_to_the_board(visit):
     expect(player.page.locator("#won")).to_be_visible()
     player.keys("Escape")
     expect(player.page.locator("#won")).to_be_hidden()
-    player.page.reload()
+    player.keys("u")
+    player.rush(solve(after(player.saved_hand()["moves"])).actions)
     press("#won [data-do=new]")
 
 
 def test_the_hinted_card_makes_the_hinted_move(visit):
     player, game = visit("?game=klondike1&deal=1", **PHONE), Game("klondike1", 1)
-    for hinted in own_hints(player, "klondike1", 1):
+    for hinted in player.own_hints("klondike1", 1):
         if hinted != 416 and hinted != tapped(game, hinted):
             break
         game.play(hinted)
@@ -187,7 +215,7 @@ def test_a_long_search_for_a_hint_runs_off_the_page_and_once_for_a_position(visi
         window.searches = 0;
         Worker.prototype.postMessage = function (...all) { searches++; send.apply(this, all); };"""
     player = visit("?game=klondike1&deal=282", before=lambda page: page.add_init_script(count))
-    player.rush(own_hints(player, "klondike1", 282))
+    player.rush(player.own_hints("klondike1", 282))
     player.keys("h")
     expect(player.status).to_contain_text("No useful move")
     searches = player.page.evaluate("searches")

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from dragon_env import evaluate
 from dragon_env.judge.advice import advise, review
-from player import DEAL, LINK, PHONE, after, record_text
+from player import DEAL, LINK, PHONE, SIDEWAYS, after, record_text
 
 
 def percent(chance):
@@ -41,6 +41,41 @@ def test_the_pages_own_hint_stands_in_for_a_judge_that_fails_or_is_slow(visit):
     held[1].fulfill(json={"advice": [{"action": 416, "win_chance": 0.5}]})
     player.press("More")
     expect(player.status).to_have_text("")
+
+
+def test_a_win_chance_that_hangs_times_out_and_the_next_move_asks_again(visit):
+    player = visit(LINK, judged=True, before=lambda page: page.clock.install())
+    held, chance = player.hold("advise"), player.page.locator("#chance")
+    player.press("Agent")
+    player.wait_for(held, 1)
+    player.page.clock.fast_forward(10_000)
+    expect(chance).to_have_text("unknown")
+    player.tap(416)
+    player.wait_for(held, 2)
+    held[1].fulfill(json={"advice": [{"action": 416, "win_chance": 0.5}]})
+    expect(chance).to_have_text("50%")
+
+
+def test_a_graph_that_hangs_times_out_and_the_next_step_asks_again(visit):
+    player = visit(judged=True, before=lambda page: page.clock.install())
+    held = player.hold("review")
+    player.open_file(record_text([416]))
+    player.wait_for(held, 1)
+    player.page.clock.fast_forward(30_000)
+    expect(player.page.locator("#mistakes")).to_have_text("No graph: the server took too long.")
+    player.press("Next move")
+    player.wait_for(held, 2)
+    held[1].fulfill(json={"chances": [0.5, 0.25], "mistakes": []})
+    expect(player.page.locator("#graph-label")).to_have_text("Win chance 25%")
+
+
+@pytest.mark.parametrize("screen", [PHONE, SIDEWAYS])
+def test_a_phone_shows_a_records_graph_beside_the_agent_bar(visit, screen):
+    player = visit(judged=True, **screen)
+    player.open_file(record_text([416]))
+    player.press("Agent")
+    for part in ("#graph", "#mistakes", "#coach [data-do=ask]"):
+        expect(player.page.locator(part)).to_be_in_viewport(ratio=1)
 
 
 def test_a_record_shows_its_win_chance_and_its_costliest_moves(visit):

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from dragon_env import evaluate, solve, verdicts
 from dragon_env.formats.results import load_played
+from dragon_env.search.solver import Solution
+from dragon_env.web import app
 from plain import numbered_layout
 from player import DEAL, LINK, after, record_text
 
@@ -175,3 +178,34 @@ def test_the_solver_names_the_move_that_lost_a_hand(visit):
     assert solve(after(lost.moves[: len(before) + 1], "dragon-full", lost.deal)).winnable is False
     player.press("Play from here")
     player.expect_moves(len(before))
+
+
+@pytest.mark.parametrize("move", [None, 1])
+def test_a_search_for_the_losing_move_that_runs_out_of_time_says_just_that(visit, move):
+    player = visit(LINK, served=True)
+    answer = {"verdict": "undecided", "text": "Undecided.", "move": move, "played": None, "better": 416}
+    player.page.route("**/api/explain", lambda route: route.fulfill(json=answer))
+    player.tap(416)
+    player.press("Agent")
+    player.page.locator("#coach [data-do=explain]").click()
+    expect(player.status).to_have_text("The search for the losing move ran out of time.")
+    player.expect_moves(1)
+
+
+def test_searches_that_the_player_leaves_make_room_for_the_next(visit, monkeypatch):
+    begun = []
+
+    def solve_until_stopped(game, seconds, stop):
+        begun.append(stop)
+        return Solution(True, [], 0) if len(game.moves) == 4 or not stop.wait(60) else Solution(None, [], 0)
+
+    monkeypatch.setattr(app, "solve", solve_until_stopped)
+    player = visit("?game=klondike1&deal=1", served=True)
+    player.press("Agent")
+    for count in range(1, 5):
+        player.press("Can it be won?")
+        player.wait_for(begun, count)
+        player.keys("d")
+    player.press("Can it be won?")
+    expect(player.status).to_contain_text("can still be won")
+    assert all(stop.is_set() for stop in begun[:4])

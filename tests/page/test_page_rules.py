@@ -7,30 +7,18 @@ from dragon_env import Game, solve
 from dragon_env.engine.deals import numbered_deck
 from helpers import position, shuffle_unseen
 from plain import numbered_layout, replay
-
-MODULES = """{...await import('./rules.js'), ...await import('./advice.js'), ...await import('./records.js'),
-    ...await import('./games.js')}"""
-FOLLOW_HINTS = """const positions = m.positionsOf({...given, moves: []}), moves = [];
-    for (let move; typeof (move = m.hint(positions, moves)) === 'number' && moves.length < 2000; ) {
-        positions.push(m.play(positions.at(-1), move));
-        moves.push(move);
-    }
-    return [moves, m.hint(positions, moves)];"""
-
-
-def run(player, body, given):
-    return player.page.evaluate(f"async (given) => {{ const m = {MODULES}; {body} }}", given)
+from player import FOLLOW_HINTS, after, returns_to_a_position
 
 
 def test_the_shuffles_agree(visit):
     deals = [*range(100), 2**32, 2**53 + 1, 2**63, 2**64 - 1]
     deals += np.random.default_rng(0).integers(2**64, size=300, dtype=np.uint64).tolist()
     player = visit()
-    decks = run(player, "return given.map(deal => m.shuffle(BigInt(deal)).join())", list(map(str, deals)))
+    decks = player.run("return given.map(deal => m.shuffle(BigInt(deal)).join())", list(map(str, deals)))
     assert decks == [",".join(map(str, numbered_deck(deal))) for deal in deals]
     env = gym.make("DragonSolitaire-v0")
     env.reset(seed=20261225)
-    assert run(player, "return String(m.dealOfSeed(20261225n))", None) == str(env.unwrapped.game().deal)
+    assert player.run("return String(m.dealOfSeed(20261225n))", None) == str(env.unwrapped.game().deal)
 
 
 def test_every_mask_agrees_over_long_games(visit, game):
@@ -44,7 +32,7 @@ def test_every_mask_agrees_over_long_games(visit, game):
             played.play(line.pop(0) if line else rng.choice(masks[-1]))
             masks.append(played.legal_moves())
         given = {"game": game, "deal": str(deal), "moves": played.moves}
-        found = run(player, "return m.positionsOf(given).map(at => m.legalMoves(at).join()).join('|')", given)
+        found = player.run("return m.positionsOf(given).map(at => m.legalMoves(at).join()).join('|')", given)
         assert found == "|".join(",".join(map(str, mask)) for mask in masks)
 
 
@@ -52,17 +40,22 @@ def test_hints_never_loop_never_peek_and_give_up_only_on_a_lost_hand(visit, game
     player, rng, ended = visit(), np.random.default_rng(0), 0
     for deal in range(20_000, 20_008):
         layout = numbered_layout(game, deal)
-        moves, verdict = run(player, FOLLOW_HINTS, {"game": game, "layout": layout})
-        assert len(moves) < 1000
-        played = Game(game, deal)
-        for move in moves:
-            played.play(move)
+        moves, verdict = player.run(FOLLOW_HINTS, {"game": game, "layout": layout, "most": 1000})
+        played = after(moves, game, deal)
+        assert not returns_to_a_position(played)
         if verdict == "none":
             ended += 1
             assert played.won or solve(played, 100_000).winnable is not True
         other = shuffle_unseen(rng, layout, replay(game, layout, moves[:4]).seen)
-        assert run(player, FOLLOW_HINTS, {"game": game, "layout": other})[0][:5] == moves[:5]
+        assert player.run(FOLLOW_HINTS, {"game": game, "layout": other, "most": 5})[0] == moves[:5]
     assert ended >= 5
+
+
+def test_no_advice_makes_hints_return_to_a_position(visit, game):
+    player = visit()
+    for deal in range(12):
+        moves, _ = player.run(FOLLOW_HINTS, {"game": game, "deal": str(deal), "advised": 40, "most": 60})
+        assert not returns_to_a_position(after(moves, game, deal))
 
 
 def test_a_hand_finishes_itself_only_when_that_is_certain(visit):
@@ -77,7 +70,7 @@ def test_a_hand_finishes_itself_only_when_that_is_certain(visit):
             "home": table.foundations,
         }
         given |= {"stock": table.stock, "waste": table.waste, "unseen": len(set(table.stock) - table.seen)}
-        line = run(player, "return m.certainFinish({...given, rules: m.GAMES[given.game]})", given)
+        line = player.run("return m.certainFinish({...given, rules: m.GAMES[given.game]})", given)
         for move in line or []:
             game.play(move)
         assert game.won == (line is not None)

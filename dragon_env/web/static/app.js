@@ -9,6 +9,7 @@ import { offerHints } from "./hints.js";
 import { showJudgement } from "./judge.js";
 import { dealNumber, gameName } from "./records.js";
 import { Review } from "./review.js";
+import { findServer } from "./server.js";
 import { Table } from "./table.js";
 import { gameTitle } from "./words.js";
 
@@ -52,6 +53,8 @@ addEventListener("keydown", ({ key }) => {
 });
 
 start();
+findServer();
+addEventListener("online", findServer);
 // A tab that was frozen has missed what others stored, and perhaps midnight.
 for (const type of ["storage", "pageshow", "visibilitychange"]) addEventListener(type, () => table.catchUp());
 navigator.serviceWorker?.register("offline.js").catch(() => {}); // without it, the page still works online

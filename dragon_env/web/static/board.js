@@ -1,6 +1,6 @@
 // The cards on the screen: where each rests, what a screen reader calls it, and which has the focus.
 import { face } from "./faces.js";
-import { MARGIN, fanned, legibleStrip, measure, overlap, spanning, spread } from "./layout.js";
+import { MARGIN, fanned, legibleStrip, lowered, measure, overlap, spanning, spread } from "./layout.js";
 import { FOUNDATION, STOCK_ACTION, isRed, suitOf } from "./rules.js";
 import { cardName, count } from "./words.js";
 
@@ -127,11 +127,11 @@ export class Board {
     this.#place(position);
     const [hinted, blamed] = [this.hinted, this.#blamed].map((action) => this.#itemsOf(action));
     const marked = [...hinted, ...blamed];
-    const { top, bottom } = this.#extent(marked);
-    if (bottom - top > this.frame.clientHeight) this.#place(position, marked.map((item) => this.cards.indexOf(item)));
+    this.#bringTogether(position, marked);
     for (const item of this.element.querySelectorAll("button")) {
       item.classList.toggle("hinted", hinted.includes(item));
       item.classList.toggle("blamed", blamed.includes(item));
+      item.classList.toggle("target", [hinted[1], blamed[1]].includes(item) && ![hinted[0], blamed[0]].includes(item));
     }
     // The focus follows its card while that is in reach, and else stays on its spot.
     const heir = (focusedSpot && this.#itemsOn(focusedSpot).at(-1)) ?? this.columns[0][0];
@@ -141,13 +141,26 @@ export class Board {
     if (marked.length) this.#scrollTo(marked);
   }
 
-  /** @param {Position} position @param {number[]} [stressed] As `spread` takes it. */
-  #place(position, stressed) {
+  /** Where a long pile has to scroll, lower the places that would leave the view. @param {Position} position @param {HTMLElement[]} items */
+  #bringTogether(position, items) {
+    const { top, bottom, wholeBottom } = this.#extent(items);
+    if (bottom - top <= this.frame.clientHeight) return;
+    const view = wholeBottom - this.frame.clientHeight;
+    [...this.piles.map((pile) => [pile]), this.foundations].forEach((spots, place) => {
+      const own = this.#extent(spots.flatMap((spot) => this.#itemsOn(spot)).filter((item) => items.includes(item)));
+      // A whole place comes into view, as far as that leaves its own items in it.
+      if (own.top < view) this.#layout = lowered(this.#layout, place, Math.min(view, bottom - own.bottom));
+    });
+    this.#place(position);
+  }
+
+  /** @param {Position} position */
+  #place(position) {
     this.#reach.clear();
     this.groups.clear();
     this.#placeTalon(position);
     for (const suit of [0, 1, 2, 3].sort((a, b) => this.#slots[a] - this.#slots[b])) this.#placeFoundation(position, suit);
-    position.piles.forEach((_, pile) => this.#placePile(position, pile, stressed));
+    position.piles.forEach((_, pile) => this.#placePile(position, pile));
     const height = Math.floor(Math.max(...[...this.#reach.values()].map(({ box }) => box.y + box.height)) + MARGIN);
     this.element.style.height = `${height}px`;
     this.element.classList.toggle("scrolls", height > this.frame.clientHeight);
@@ -186,12 +199,12 @@ export class Board {
     }
   }
 
-  /** @param {Position} position @param {number} pile @param {number[]} [stressed] */
-  #placePile({ piles, down, rules, stock }, pile, stressed) {
+  /** @param {Position} position @param {number} pile */
+  #placePile({ piles, down, rules, stock }, pile) {
     const [cards, spot] = [piles[pile], this.piles[pile]];
     this.#put(spot, this.#layout.piles[pile], 0, cards.length ? "" : `Pile ${pile + 1}, empty`);
     spot.classList.toggle("landing", !rules.draw && pile < stock.length);
-    spread(this.#layout, pile, cards, down[pile], stressed).forEach((box, at) => {
+    spread(this.#layout, pile, cards, down[pile]).forEach((box, at) => {
       const isUp = at >= down[pile];
       const name = `pile ${pile + 1}${at === down[pile] && at ? `, on ${at} face down` : ""}`;
       this.#putCard(cards[at], box, at, isUp, isUp ? { spot, name } : undefined, cards.slice(at));
@@ -240,16 +253,16 @@ export class Board {
     return [this.cards[action >> 3], ...this.#itemsOn(to === FOUNDATION ? this.foundations[slot] : this.piles[to]).slice(-1)];
   }
 
-  /** What must be in view to read some items. @param {HTMLElement[]} items */
+  /** What must be in view to read some items, and to see the lowest whole. @param {HTMLElement[]} items */
   #extent(items) {
     const tops = items.flatMap((item) => this.#reach.get(item)?.box.y ?? []);
-    return { top: Math.min(...tops) - MARGIN, bottom: Math.max(...tops) + legibleStrip(this.#layout) + MARGIN };
+    const lowest = Math.max(...tops) + MARGIN;
+    return { top: Math.min(...tops) - MARGIN, bottom: lowest + legibleStrip(this.#layout), wholeBottom: lowest + this.#layout.height };
   }
 
   /** Scroll no further than it takes, and show the lowest item whole if there is room. @param {HTMLElement[]} items */
   #scrollTo(items) {
-    const { top, bottom } = this.#extent(items);
-    const wholeBottom = bottom + this.#layout.height - legibleStrip(this.#layout);
+    const { top, wholeBottom } = this.#extent(items);
     this.frame.scrollTop = Math.min(top, Math.max(this.frame.scrollTop, wholeBottom - this.frame.clientHeight));
   }
 }

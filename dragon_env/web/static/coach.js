@@ -1,7 +1,7 @@
 // The agents and the solver, which need the server. One question is open at a time, about what is shown.
 import { byId, onClicks, reasonOf, say } from "./dom.js";
 import { isWon } from "./rules.js";
-import { agents, ask } from "./server.js";
+import { ask, onServed } from "./server.js";
 import { describe } from "./words.js";
 
 /** @typedef {import('./rules.js').Position} Position */
@@ -41,7 +41,10 @@ export class Coach {
       solve: pausing(() => this.#solve()),
       explain: pausing(() => this.#explain()),
     });
-    agents.then((names) => byId("agent").replaceChildren(...names.map((name) => new Option(name))));
+    onServed((agents) => {
+      const chosen = byId("agent").value;
+      byId("agent").replaceChildren(...agents.map((name) => new Option(name, name, false, name === chosen)));
+    });
   }
 
   #stop() {
@@ -120,14 +123,14 @@ export class Coach {
     const { table } = this;
     const { hand } = table.shown;
     this.#ask("explain", { hand }, ({ verdict, text, move, played, better }) => {
+      if (verdict === "undecided") return say("The search for the losing move ran out of time.");
       if (move === null) return say(text);
       if (verdict === "still winnable") return say("Nothing yet: this hand can still be won after its last move.");
       table.showRecord(table.record ? hand : hand.branch(), move - 1);
-      table.board.mark(better, played ?? undefined);
+      table.board.mark(better, played);
       byId("slider").focus();
-      const [was, keeps] = [hand.moves[move - 1], better].map((action) => describe(hand.positions[move - 1], action));
-      const lost = played === null ? "may have lost it" : "lost it";
-      say(`Move ${move} (${was}) ${lost}, judged with all cards known. This keeps the win: ${keeps}.`);
+      const [was, keeps] = [played, better].map((action) => describe(hand.positions[move - 1], action));
+      say(`Move ${move} (${was}) lost it, judged with all cards known. This keeps the win: ${keeps}.`);
     });
   }
 }

@@ -22,10 +22,11 @@ export const dateOfDeal = (deal) => [0, -1, 1].map((days) => addDays(today(), da
 /** Days in a row among some dates: the run that is still alive, and the longest. @param {string[]} dates */
 export function streakOf(dates) {
   const yesterday = addDays(today(), -1);
-  let [run, best, last] = [0, 0, ""];
+  let [run, days, best, last] = [0, 0, 0, ""];
   for (const date of [...dates].sort()) {
     run = addDays(date, -1) === last ? run + 1 : 1;
     [best, last] = [Math.max(best, run), date];
+    if (date >= yesterday) days = Math.max(days, run); // a later day, won early, ends no run
   }
-  return { days: last >= yesterday ? run : 0, best };
+  return { days, best };
 }

@@ -4,7 +4,7 @@ import { isDate } from "./days.js";
 import { positionsOf, readPlayed } from "./records.js";
 import { FOUNDATION, dealOfSeed, isWon, play, rankOf, suitOf } from "./rules.js";
 
-/** @typedef {import('./records.js').Played & {id: string, daily?: string, won: boolean}} StoredHand */
+/** @typedef {import('./records.js').Played & {id: string, daily?: string, helped: boolean, dismissed?: true, won: boolean}} StoredHand */
 
 const randomBits = () => crypto.getRandomValues(new BigUint64Array(1))[0];
 export const newId = () => randomBits().toString(36);
@@ -31,6 +31,8 @@ export class Hand {
     this.automatic = Number.isInteger(stored.automatic) && this.won ? Math.max(stored.automatic, 0) : 0;
     /** Whether an agent or a record has played on it, so that a win is not the player's. */
     this.helped = stored.helped === true;
+    /** Whether the banner for its win was closed. @type {true | undefined} */
+    this.dismissed = (stored.dismissed === true && this.won) || undefined;
   }
 
   /** @param {string} game */
@@ -82,5 +84,16 @@ export class Hand {
     this.moves.length = Math.max(this.moves.length - this.automatic - 1, 0);
     this.positions.length = this.moves.length + 1;
     this.automatic = 0;
+    this.dismissed = undefined;
+  }
+}
+
+/** A game from a file, none of whose moves are the player's. */
+export class RecordedHand extends Hand {
+  /** @param {number} [count] */
+  branch(count) {
+    const hand = super.branch(count);
+    hand.helped = hand.moves.length > 0;
+    return hand;
   }
 }

@@ -1,4 +1,4 @@
-// A long search for a hint runs here, so that the page goes on answering.
-import { hint } from "./advice.js";
+// The search for a hint runs here, so that the page goes on answering.
+import { hint } from "./headway.js";
 
-self.onmessage = ({ data, ports }) => ports[0].postMessage(hint(data.positions, data.moves));
+self.onmessage = ({ data, ports }) => ports[0].postMessage(hint(data.positions, data.moves, data.advised));

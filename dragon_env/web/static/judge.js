@@ -1,7 +1,7 @@
 // The judge's view, which needs the server: the win chance now, its graph over a record, and the costliest moves.
 import { byId, onClicks, reasonOf, say, withText } from "./dom.js";
 import { isWon } from "./rules.js";
-import { agents, ask, isServed } from "./server.js";
+import { ask, isServed, onServed } from "./server.js";
 import { Answers, oneAtATime } from "./slow.js";
 import { count, describe, percent } from "./words.js";
 
@@ -39,6 +39,7 @@ function followChance(table) {
   };
   table.addEventListener("change", renew);
   onClicks({ coach: renew });
+  onServed(renew);
 }
 
 /** @param {Table} table @param {Hand} hand @param {Mistake} mistake */
@@ -87,13 +88,14 @@ function followRecord(table) {
     if (!hand || hand === drawn?.hand || !isServed()) return;
     const review = await reviews.of(hand, () => ask("review", { hand })).catch(reasonOf);
     if (table.record?.hand !== hand) return;
-    if (typeof review === "string") byId("mistakes").replaceChildren(withText("span", `No graph: ${review}.`));
-    else drawReview(table, hand, review);
-    drawn = { hand, chances: typeof review === "string" ? [] : review.chances };
+    // After a failure, the next step asks again.
+    if (typeof review === "string") return byId("mistakes").replaceChildren(withText("span", `No graph: ${review}.`));
+    drawReview(table, hand, review);
+    drawn = { hand, chances: review.chances };
     point();
   });
   table.addEventListener("change", () => (point(), update()));
-  agents.then(update);
+  onServed(update);
 }
 
 /** @param {Table} table */

@@ -1,4 +1,5 @@
 // The board's measures in pixels: how large the cards are, and where each place lies.
+import { FOUNDATION } from "./rules.js";
 
 /** @typedef {{x: number, y: number}} Point */
 /** @typedef {Point & {width: number, height: number}} Box */
@@ -37,6 +38,16 @@ export function measure(frame) {
   };
 }
 
+/**
+ * The layout with one pile further down, or the foundations where they lie beside the piles.
+ * @param {Layout} layout @param {number} place A pile, or the foundation. @param {number} drop
+ */
+export function lowered(layout, place, drop) {
+  const lower = (/** @type {Box} */ box) => ({ ...box, y: box.y + drop });
+  if (place !== FOUNDATION) return { ...layout, piles: layout.piles.map((box, pile) => (pile === place ? lower(box) : box)) };
+  return layout.isSideways ? { ...layout, foundations: layout.foundations.map(lower) } : layout;
+}
+
 /** A box moved along a fan, by a share of a card's width. @param {Layout} layout @param {Box} box @param {number} share */
 export function fanned({ isSideways, width }, box, share) {
   return isSideways ? { ...box, y: box.y + share * width } : { ...box, x: box.x + share * width };
@@ -62,23 +73,20 @@ export const legibleStrip = ({ isSmall, width }) => (isSmall ? 0.36 : 0.27) * wi
 /**
  * The boxes of a pile's cards. A long pile closes up, but stays legible, and runs off the frame if it must.
  * @param {Layout} layout @param {number} pile @param {number[]} cards @param {number} down
- * @param {number[]} [stressed] If given, only these cards stay legible, and the pile always fits.
  */
-export function spread(layout, pile, cards, down, stressed) {
+export function spread(layout, pile, cards, down) {
   const { width, height, isSmall, piles, bottom } = layout;
   const [least, most] = [legibleStrip(layout), (isSmall ? 0.62 : 0.34) * width];
-  const covered = cards.slice(down, -1);
+  const covered = cards.slice(down, -1).length;
   const room = bottom - piles[pile].y - height;
   const between = (/** @type {number} */ low, /** @type {number} */ value, /** @type {number} */ high) =>
     Math.max(low, Math.min(value, high));
-  const back = between(0.07 * width, (room - least * covered.length) / (down || 1), (isSmall ? 0.17 : 0.12) * width);
-  const even = between(least, (room - back * down) / (covered.length || 1), most);
-  const open = covered.filter((card) => !stressed || stressed.includes(card));
-  const squeezed = between(1, (room - back * down - even * open.length) / (covered.length - open.length || 1), even);
+  const back = between(0.07 * width, (room - least * covered) / (down || 1), (isSmall ? 0.17 : 0.12) * width);
+  const even = between(least, (room - back * down) / (covered || 1), most);
   let { y } = piles[pile];
-  return cards.map((card, at) => {
+  return cards.map((_, at) => {
     const box = { ...piles[pile], y };
-    y += at < down ? back : open.includes(card) ? even : squeezed;
+    y += at < down ? back : even;
     return box;
   });
 }

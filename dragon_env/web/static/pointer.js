@@ -1,4 +1,5 @@
 // Taps and drags. They go by where the cards come to rest, so that a card in flight catches none.
+import { watchDoubles } from "./doubles.js";
 
 /** @typedef {import('./board.js').Board} Board */
 /** @typedef {import('./player.js').Player} Player */
@@ -23,7 +24,11 @@ function watchGlides(frame) {
 export function listenToPointer(board, player) {
   const { element } = board;
   const stopsGlide = watchGlides(board.frame);
-  let [isDoubleClick, releasedAt] = [false, -Infinity];
+  const isStray = watchDoubles((event) => {
+    const target = /** @type {Element} */ (event.target);
+    return element.contains(target) ? board.itemAt(board.pointOf(event)) : (target.closest("button") ?? target);
+  });
+  let releasedAt = -Infinity;
 
   element.addEventListener("pointerdown", (down) => {
     const [start, { position }] = [board.pointOf(down), player];
@@ -32,7 +37,6 @@ export function listenToPointer(board, player) {
     const cards = (board.groups.get(item) ?? []).map((card) => board.cards[card]);
     const press = new AbortController();
     let furthest = 0;
-    isDoubleClick = false;
     const follow = (/** @type {PointerEvent} */ event) => {
       const { x, y } = board.pointOf(event);
       const shift = { x: x - start.x, y: y - start.y };
@@ -55,8 +59,7 @@ export function listenToPointer(board, player) {
       release();
       if (player.position !== position) return;
       if (furthest > SLIP_PIXELS) return place && player.send(item, place.to, place.slot);
-      // The second half of a mouse's double click would move the next card.
-      if (!isDoubleClick || item === board.stock) player.tap(item);
+      if (!isStray()) player.tap(item);
     };
     element.setPointerCapture(down.pointerId);
     for (const [type, handle] of Object.entries({ pointermove: follow, pointerup: finish, pointercancel: release })) {
@@ -65,7 +68,6 @@ export function listenToPointer(board, player) {
     }
   });
 
-  element.addEventListener("mousedown", ({ detail }) => (isDoubleClick = detail > 1));
   element.addEventListener("pointerup", ({ timeStamp }) => (releasedAt = timeStamp));
   // The click that follows a touch would press whatever the move has brought under the finger.
   element.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());

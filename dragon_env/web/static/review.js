@@ -1,8 +1,10 @@
 // Looking through a recorded game with a slider, and through the games of a file.
 import { byId, onClicks, reasonOf, say } from "./dom.js";
-import { Hand } from "./hand.js";
+import { RecordedHand } from "./hand.js";
 import { readFile } from "./records.js";
 import { describe } from "./words.js";
+
+/** @typedef {import('./hand.js').Hand} Hand */
 
 export class Review {
   /** @type {import('./records.js').Played[]} */
@@ -52,7 +54,7 @@ export class Review {
   /** @param {number} index */
   #choose(index) {
     try {
-      this.#inFile = { index, hand: new Hand({ ...this.#games[index], helped: true }), at: 0 };
+      this.#inFile = { index, hand: new RecordedHand(this.#games[index]), at: 0 };
       this.table.showRecord(this.#inFile.hand, 0);
     } catch (error) {
       byId("records").value = String(this.#inFile?.index);
@@ -65,7 +67,7 @@ export class Review {
     if (!file) return;
     try {
       const games = await readFile(file);
-      const hand = new Hand({ ...games[0], helped: true });
+      const hand = new RecordedHand(games[0]);
       const list = new DocumentFragment();
       games.forEach(({ deal, won }, at) => {
         list.append(new Option(`${deal ? `Deal ${deal}` : `Game ${at + 1}`}: ${won ? "won" : "lost"}`, String(at)));

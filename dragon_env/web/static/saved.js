@@ -1,5 +1,6 @@
 // What survives closing the page: the recent hands, the statistics and the theme. All tabs share it, so every
 // change starts from what is stored now.
+import { Changes } from "./changes.js";
 import { dateOfDeal } from "./days.js";
 import { Hand, newId } from "./hand.js";
 import { readPlayed } from "./records.js";
@@ -36,6 +37,7 @@ export class Saved {
   #version1;
   /** The text that was last read or written. @type {string | null} */
   #text = null;
+  #changes = new Changes();
 
   constructor() {
     this.refresh();
@@ -53,6 +55,17 @@ export class Saved {
     this.statistics = new Statistics(stored.statistics);
     this.theme = THEMES.find((theme) => theme === stored.theme) ?? THEMES[0];
     this.#version1 = stored.version1;
+    this.#make(...this.#changes.takeMissing(stored.changes));
+  }
+
+  /** Make changes, and store them if they change anything. @param {(() => void)[]} changes */
+  #make(...changes) {
+    const contents = () => JSON.stringify([this.hands, this.statistics, this.theme]);
+    const before = contents();
+    for (const change of changes) change();
+    if (contents() === before) return;
+    for (const change of changes) this.#changes.add(change);
+    this.#write();
   }
 
   /** @param {number} version @returns {any} */
@@ -91,7 +104,7 @@ export class Saved {
 
   #write() {
     const { hands, statistics, theme } = this;
-    const text = JSON.stringify({ version: VERSION, hands, statistics, theme, version1: this.#version1 });
+    const text = JSON.stringify({ version: VERSION, hands, statistics, theme, version1: this.#version1, changes: this.#changes.held });
     try {
       localStorage.setItem(keyOf(VERSION), text);
       this.#text = text;
@@ -116,25 +129,30 @@ export class Saved {
     return this.find(({ id }) => !own || id === own.id) ?? own;
   }
 
-  /** Save a hand as the latest, and as this tab's. @param {Hand} hand @param {boolean} [hasMoved] Whether to count it. */
-  keep(hand, hasMoved = false) {
+  /** Save a hand as the latest, and as this tab's. @param {Hand} hand @param {boolean} [counts] Whether the player has moved. */
+  keep(hand, counts = false) {
     this.refresh();
-    const stored = this.hands.find(({ id }) => id === hand.id);
-    if (stored && stored.moves.join() !== hand.savedMoves) hand.id = newId(); // two tabs parted ways: keep both
-    hand.savedMoves = hand.moves.join();
     hand.daily ??= dateOfDeal(hand.deal);
-    if (hasMoved) this.statistics.count(hand);
-    const all = [hand.toJSON(), ...this.hands.filter(({ id }) => id !== hand.id)];
-    const recent = all.filter(({ moves }) => moves.length).slice(0, MOST_HANDS);
-    this.hands = all.filter((one) => recent.includes(one) || one === all.find(({ game }) => game === one.game));
-    this.#write();
-    attempt(() => sessionStorage.setItem(TAB_KEY, JSON.stringify(hand)));
+    const [state, from] = [hand.toJSON(), hand.savedMoves];
+    hand.savedMoves = hand.moves.join();
+    this.#make(() => {
+      const stored = this.hands.find(({ id }) => id === hand.id);
+      if (stored && stored.moves.join() !== from) {
+        if (state.moves.join() === from) return; // only the other tab has played on
+        hand.id = newId(); // two tabs parted ways: keep both
+      }
+      const kept = { ...state, id: hand.id };
+      if (counts) this.statistics.count(kept);
+      const all = [kept, ...this.hands.filter(({ id }) => id !== hand.id)];
+      const recent = all.filter(({ moves }) => moves.length).slice(0, MOST_HANDS);
+      this.hands = all.filter((one) => recent.includes(one) || one === all.find(({ game }) => game === one.game));
+      attempt(() => sessionStorage.setItem(TAB_KEY, JSON.stringify(kept)));
+    });
   }
 
   /** @param {string} theme */
   keepTheme(theme) {
     this.refresh();
-    this.theme = theme;
-    this.#write();
+    this.#make(() => (this.theme = theme));
   }
 }

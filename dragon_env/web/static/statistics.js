@@ -9,7 +9,7 @@ const LONGEST_STREAK = 10_000;
 
 const whole = (/** @type {any} */ value) => (Number.isSafeInteger(value) && value > 0 ? Number(value) : 0);
 const datesIn = (/** @type {unknown} */ values) => (Array.isArray(values) ? [...new Set(values.filter(isDate))] : []);
-const keyOf = (/** @type {Hand} */ { game, deal, layout }) => `${game} ${deal ?? JSON.stringify(layout)}`;
+const keyOf = (/** @type {import('./records.js').Played} */ { game, deal, layout }) => `${game} ${deal ?? JSON.stringify(layout)}`;
 
 export class Statistics {
   /** @type {Record<string, {played: number, won: number}>} */
@@ -44,7 +44,7 @@ export class Statistics {
     return { days, best: Math.max(best, this.earlierBest) };
   }
 
-  /** Count a hand after a move. @param {Hand} hand */
+  /** Count a hand after a move of the player's. @param {import('./hand.js').StoredHand} hand */
   count(hand) {
     const [key, totals, won] = [keyOf(hand), this.totals[hand.game], hand.won && !hand.helped];
     const was = this.counted[key];

@@ -9,6 +9,7 @@ import { Saved } from "./saved.js";
 import { count, dealTitle, describe, narrate } from "./words.js";
 
 /** @typedef {import('./rules.js').Position} Position */
+/** @typedef {import('./hand.js').StoredHand} StoredHand */
 /** A hand after its first `at` moves. @typedef {{hand: Hand, at: number, position: Position}} Shown */
 
 const FINISH_MILLISECONDS = 70;
@@ -25,7 +26,6 @@ export class Table extends EventTarget {
   /** The moves of a finish that the cards have yet to make. */
   #behind = 0;
   #finishing = 0;
-  #isWinDismissed = false;
 
   constructor() {
     super();
@@ -75,7 +75,7 @@ export class Table extends EventTarget {
     const { hand, at } = this.shown;
     hand.play(action, slot);
     hand.helped ||= byAgent;
-    this.saved.keep(hand, true);
+    this.saved.keep(hand, !byAgent);
     this.draw("", STILL.matches ? 0 : hand.automatic);
     announce(narrate(hand.positions[at], action, hand.positions[at + 1]));
   }
@@ -95,14 +95,17 @@ export class Table extends EventTarget {
   }
 
   dismissWin() {
-    this.#isWinDismissed = !byId("won").hidden || this.#isWinDismissed;
+    if (byId("won").hidden) return;
+    this.hand.dismissed = true;
+    this.saved.keep(this.hand);
     this.draw();
   }
 
   /** Take over what another tab has saved, and its moves if it has the same hand. */
   catchUp() {
-    const { id, savedMoves } = this.hand;
-    this.hand = this.saved.find((one) => one.id === id && one.moves.join() !== savedMoves) ?? this.hand;
+    const { hand } = this;
+    const hasChanged = (/** @type {StoredHand} */ one) => one.moves.join() !== hand.savedMoves || one.dismissed !== hand.dismissed;
+    this.hand = this.saved.find((one) => one.id === hand.id && hasChanged(one)) ?? hand;
     this.draw();
   }
 
@@ -110,7 +113,7 @@ export class Table extends EventTarget {
   draw(message = "", behind = 0) {
     const { hand, at, position } = this.shown;
     const [isNew, focused] = [position !== this.#drawn, document.activeElement];
-    if (isNew) [this.#drawn, this.#behind, this.#isWinDismissed] = [position, behind, false];
+    if (isNew) [this.#drawn, this.#behind] = [position, behind];
     this.#drawFacts();
     this.board.show(hand.positions[at - this.#behind], hand.slots);
     if (isNew) {
@@ -136,7 +139,7 @@ export class Table extends EventTarget {
     byId("daily").title = `Today's deal. Streak: ${count(days, "day")} won`;
     byId("undo").disabled = !at;
     byId("review").hidden = !record;
-    byId("won").hidden = Boolean(record) || !hand.won || this.#behind > 0 || this.#isWinDismissed;
+    byId("won").hidden = Boolean(record || hand.dismissed) || !hand.won || this.#behind > 0;
     byId("won-helped").hidden = !hand.helped;
     byId("won-in").textContent = `Won in ${count(at, "move")}!`;
   }

@@ -45,6 +45,13 @@ export function describe({ rules, piles, stock }, action) {
   return top === undefined ? `${card} to empty pile ${to + 1}` : `${card} onto ${cardName(top)}`;
 }
 
+/** What the draws that begin a line are for, as a sentence to append. @param {Position} position @param {number[]} line */
+export function purpose({ rules }, line) {
+  if (!rules.draw || line[0] !== STOCK_ACTION) return "";
+  const aim = line.find((action) => action !== STOCK_ACTION);
+  return aim === undefined ? " Part of the stock is still unseen." : ` That leads to the ${cardName(aim >> 3)}.`;
+}
+
 /** A move that was made, and the cards that it brought to light. @param {Position} was @param {number} action @param {Position} now */
 export function narrate(was, action, now) {
   const turned = now.piles.flatMap((pile, at) => (now.down[at] < was.down[at] ? pile[now.down[at]] : []));
