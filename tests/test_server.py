@@ -61,7 +61,7 @@ def test_the_judges_routes_give_what_its_functions_give(client):
     assert client.post("api/review", json=asked).json() == asdict(review(game))
 
 
-def test_the_aim_is_where_the_draws_of_best_lead(client):
+def test_the_aim_is_where_the_advised_draws_lead(client):
     def aim(moves):
         return client.post("api/aim", json=record("klondike1", 1, moves)).json()["action"]
 

@@ -7,16 +7,13 @@ from concurrent.futures import CancelledError
 from threading import Event
 from typing import Any
 
+from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.game import Game
 from dragon_env.evaluation.agents import prepare
 from dragon_env.evaluation.play import play_on
 from dragon_env.judge.advice import advise, review
-from dragon_env.judge.players import BestPlayer
 from dragon_env.search.post_mortem import Explanation, explain_with
 from dragon_env.search.solver import Solution, solve
-from dragon_env.search.stretch import NOTHING
-from dragon_env.search.turns import stock_is_seen
-from dragon_env.states import States
 
 _LEAST_SECONDS = 0.01
 _EASY_DEAL = 20_001
@@ -47,12 +44,9 @@ def agents_line(name: str, game: Game, stop: Event) -> list[int]:
 
 
 def aim(game: Game) -> int | None:
-    """The move that `best` makes next, after any draws. None if it has none, or would look first."""
-    state = States.sample(game.rules, game.observation()[None])  # the game's own unseen cards stay out of it
-    if not game.useful_moves() or not stock_is_seen(state)[0]:
-        return None
-    (turn,) = BestPlayer(game.rules.name).lines(state)
-    return int(turn["line"][0]) if turn["chance"] != NOTHING and turn["length"] else None
+    """The card move that the judge advises next, after any draws. None if it has none, or would look on."""
+    advice = advise(game, shortcuts=True)
+    return advice[0].action if advice and advice[0].action != STOCK_ACTION else None
 
 
 def explain_within(game: Game, seconds: float, stop: Event) -> Explanation:

@@ -380,8 +380,9 @@ def test_version_1_opens_whole_and_only_once(visit, sample):
     assert player.page.evaluate(f"localStorage[{KEY_1!r}]") == text
 
 
-def test_version_2_opens_whole(visit):
-    text = (DATA / "formats" / "page-2.json").read_text()
+@pytest.mark.parametrize("sample", ["page-2.json", "page-2-tabs.json"])
+def test_version_2_opens_whole(visit, sample):
+    text = (DATA / "formats" / sample).read_text()
     player, hand = visit(before=stored(text)), json.loads(text)["hands"][0]
     player.expect_position(after(hand["moves"], hand["game"], int(hand["deal"])))
     assert player.saved() == json.loads(text)
