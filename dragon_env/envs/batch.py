@@ -1,21 +1,21 @@
-"""The slots behind every environment, with the checks that stand between users and the kernels."""
+"""The games behind every environment: it keeps them, starts them and steps them."""
 
 import secrets
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, STOCK_ACTION, whole_number
+from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, whole_number
 from dragon_env.engine.deals import check_seed
-from dragon_env.engine.game import game_at, offered_actions
+from dragon_env.engine.game import game_at
 from dragon_env.engine.rules import find_rules
 from dragon_env.engine.table import unpickled_positions
-from dragon_env.engine.words import refusal
 from dragon_env.envs import slots
-from dragon_env.envs.buffers import Recycler
+from dragon_env.envs.actions import check_actions, why_masked
 from dragon_env.envs.keywords import Keywords
+from dragon_env.envs.outputs import Infos, Outputs, Step
 from dragon_env.envs.shares import Shares
 from dragon_env.envs.shortcut_slots import choose_rows
 from dragon_env.envs.starts import (
@@ -27,40 +27,14 @@ from dragon_env.envs.starts import (
     parse_pool,
 )
 from dragon_env.observe.kinds import (
-    VIEW_SIZES,
     Observations,
-    as_shown,
     copy_positions,
-    empty_observations,
-    put,
-    take,
-    write_observations,
 )
 from dragon_env.older import pickles
 from dragon_env.states import States, states_at
 
 MAX_ENVS = 1 << 22
 _NO_LIMIT = np.iinfo(np.int64).max
-
-Infos = dict[str, np.ndarray]
-"""For each key of `info`, an array with a row for each slot."""
-
-
-class Step(NamedTuple):
-    """The outputs of one step. They are new arrays, which the caller may keep."""
-
-    observations: Observations
-    rewards: np.ndarray
-    terminated: np.ndarray
-    truncated: np.ndarray
-    infos: Infos
-
-
-def info_of(infos: Infos, row: int) -> dict[str, Any]:
-    """One slot's `info`, which keeps none of the others alive."""
-    return {
-        key: values[row].copy() if values.ndim > 1 else values[row].item() for key, values in infos.items()
-    }
 
 
 class Batch:
@@ -109,16 +83,11 @@ class Batch:
 
     def _prepare(self) -> None:
         """Make what follows from the rest, and is not pickled."""
-        self._memory = Recycler()
-        self._start_bytes = self._starts.as_bytes()
-        # The observation that the kernels write as they step; they write none of the other kinds.
-        self.view_size = VIEW_SIZES.get(self.keywords.observation, 0) if self.keywords.memory else 0
-        # Whether one kernel writes all of a step's outputs. Such a batch skips what only the others need.
-        self.is_plain = self.view_size > 0 and not self.keywords.shortcuts and not self.keywords.critic
+        self.outputs, self._start_bytes = Outputs(self.rules, self.keywords), self._starts.as_bytes()
 
     def __getstate__(self) -> dict[str, Any]:
         self._shares.wait()
-        return {key: value for key, value in self.__dict__.items() if key not in ("_memory", "_start_bytes")}
+        return {key: value for key, value in self.__dict__.items() if key not in ("outputs", "_start_bytes")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(pickles.batch_state(state, Shares, TRAINING_DEALS))
@@ -198,36 +167,9 @@ class Batch:
         """New rewards and flags."""
         return np.empty(self.size), np.empty((4, self.size), np.bool_)
 
-    def _blank(self, count: int) -> tuple[Observations, np.ndarray, Infos]:
-        """New outputs: the observations, the array that kernels write them to, and what else is seen."""
-        empty: Any = self._memory.empty if count == self.size else np.empty
-        if self.is_plain:
-            views = empty((count, self.view_size), np.uint8)
-            return views, views, {"action_mask": empty((count, N_ACTIONS), np.int8)}
-        observations = empty_observations(self.keywords.observation, count, empty)
-        infos = {"action_mask": empty((count, N_ACTIONS), np.int8)}
-        if self.keywords.critic:
-            infos["revealed"] = empty_observations("compact", count, empty)
-        return observations, observations if self.view_size else np.empty((count, 0), np.uint8), infos
-
-    def _complete(self, rows: Any, observations: Observations, infos: Infos, at: slice) -> None:
-        """Write at `at` those outputs of `rows` that the kernels do not."""
-        if not self.view_size:
-            write_observations(self.rules, self.shown(rows), infos["action_mask"][at], take(observations, at))
-        if self.keywords.critic:
-            revealed = as_shown(self.positions(rows), reveal=True)
-            write_observations(self.rules, revealed, None, infos["revealed"][at])
-
     def observe(self, rows: np.ndarray | None = None) -> tuple[Observations, Infos]:
         """What `reset` returns, for `rows` or for every slot."""
-        rows = np.arange(self.size) if rows is None else rows
-        observations, views, infos = self._blank(len(rows))
-        slots.write_rows(self.slots, rows, np.arange(len(rows)), views, infos["action_mask"])
-        self._complete(rows, observations, infos, slice(None))
-        infos["is_success"], infos["illegal"] = np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
-        if self.keywords.shortcuts:
-            infos["steps"] = np.zeros(len(rows), np.int64)
-        return observations, infos
+        return self.outputs.first(self.slots, np.arange(self.size) if rows is None else rows)
 
     def masks(self, rows: slice = slice(None)) -> np.ndarray:
         """The masks, as booleans."""
@@ -237,17 +179,13 @@ class Batch:
         slots.write_masks(chosen, masks)
         return masks.view(np.bool_)
 
-    def positions(self, rows: Any = slice(None)) -> np.ndarray:
-        """A copy of the positions."""
-        return copy_positions(self.slots["position"], rows)
-
     def shown(self, rows: Any) -> np.ndarray:
         """A copy of the positions that knows only what the player is shown."""
-        return as_shown(self.positions(rows), memory=self.keywords.memory)
+        return self.outputs.shown(self.slots, rows)
 
     def states(self, rows: Any = slice(None)) -> States:
         self.check_dealt()
-        return states_at(self.rules, self.positions(rows))
+        return states_at(self.rules, copy_positions(self.slots["position"], rows))
 
     def line(self, row: int) -> list[int]:
         """The single moves that a slot's shortcuts have made, without those of autoplay."""
@@ -256,37 +194,12 @@ class Batch:
 
     def refusal(self, row: int, action: int) -> str:
         """Why an action is not in a slot's mask."""
-        game, keywords = game_at(self.rules, self.shown([row])), self.keywords
-        table, draws_blind = game.table, action == STOCK_ACTION and not keywords.memory
-        reason = None
-        if not self.slots["moves"][row].any():
-            reason = "the game is over"
-        elif keywords.shortcuts:
-            reason = "it is not one of the shortcuts on offer"
-        elif action in game.legal_moves():
-            if keywords.mask == "useful" and not draws_blind and action not in game.useful_moves():
-                reason = 'no win needs it, so mask="useful" drops it'
-            elif keywords.autoplay and action not in offered_actions(game, autoplay=True):
-                reason = "with autoplay=True, a safe card cannot be taken back"
-            else:
-                reason = 'it goes back to an earlier position, so repeats="mask" drops it'
-        elif not keywords.memory and action // N_DESTINATIONS in set(self.rules.deck) - table.seen:
-            reason = "that card does not lie open"
-        return refusal(self.rules, table, action, reason)
+        game = game_at(self.rules, self.shown([row]))
+        return why_masked(game, self.keywords, action, is_over=not self.slots["moves"][row].any())
 
     def _check_actions(self, actions: Any) -> np.ndarray:
         self.check_dealt()
-        actions = np.asarray(actions)
-        if actions.shape != (self.size,):
-            raise ValueError(f"actions must have shape ({self.size},), not {actions.shape}")
-        if actions.dtype.kind not in "iu":
-            raise ValueError(f"actions must be integers, not {actions.dtype}")
-        checked = actions.astype(np.int64)  # a copy, so that nothing can change it after the check
-        unsigned = checked.view(np.uint64)  # so that a negative action is huge
-        if unsigned[unsigned.argmax()] >= N_ACTIONS:
-            checked = np.where(self.slots["ended"], 0, checked)  # the action after an ending is ignored
-            for row in np.flatnonzero(checked.view(np.uint64) >= N_ACTIONS)[:1]:
-                whole_number(actions[row], f"the action of environment {row}", 0, N_ACTIONS - 1)
+        checked = check_actions(actions, self.slots)
         if self.keywords.illegal == "raise":
             allowed = self.masks()[np.arange(self.size), checked] | self.slots["ended"]
             for row in np.flatnonzero(~allowed)[:1]:
@@ -302,7 +215,7 @@ class Batch:
     def step(self, actions: Any) -> Step:
         """Step every slot. One whose episode has ended ignores its action and starts the next."""
         actions = self._check_actions(actions)
-        observations, views, infos = self._blank(self.size)
+        observations, views, infos = self.outputs.blank(self.size)
         rewards, flags = self._blank_outcomes()
         infos["is_success"], infos["illegal"] = flags[slots.WON], flags[slots.ILLEGAL]
         if self.keywords.shortcuts:
@@ -326,8 +239,8 @@ class Batch:
                     self._start_bytes,
                 )
                 keys_in_use = slots.step_rows(*inputs, views, masks, rewards, flags, share.start, share.stop)
-            if not self.is_plain:
-                self._complete(share, observations, infos, share)
+            if not self.outputs.is_plain:
+                self.outputs.complete(self.slots, share, observations, infos, share)
             return keys_in_use
 
         self.keys_in_use = max(self._shares.map(step_share))
@@ -336,13 +249,7 @@ class Batch:
     def restart(self, rows: np.ndarray, step: Step) -> None:
         """Start the next episode in `rows`, and write its observation and info over those of `step`."""
         self.begin(rows, None, {})
-        if self.is_plain:
-            slots.write_rows(self.slots, rows, rows, step.observations, step.infos["action_mask"])
-            step.infos["is_success"][rows] = step.infos["illegal"][rows] = False
-        else:
-            observations, infos = self.observe(rows)
-            put(step.observations, rows, observations)
-            put(step.infos, rows, infos)
+        self.outputs.overwrite(self.slots, rows, step)
 
     def keep(self, rows: np.ndarray) -> None:
         """Drop every slot but `rows`."""

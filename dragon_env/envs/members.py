@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.envs.batch import Batch, info_of
+from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import CHOICES, USE_SINGLE_ENVS
+from dragon_env.envs.outputs import info_of
 from dragon_env.envs.rendering import METADATA, Renderer
 from dragon_env.envs.starts import SINGLE_OPTIONS
 from dragon_env.observe.kinds import one_of

@@ -8,8 +8,9 @@ import numpy as np
 from dragon_env.engine.cards import N_ACTIONS, check_action
 from dragon_env.engine.game import Game, game_at
 from dragon_env.engine.layouts import deck_layout
-from dragon_env.envs.batch import Batch, info_of
+from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords
+from dragon_env.envs.outputs import info_of
 from dragon_env.envs.rendering import METADATA, Renderer
 from dragon_env.envs.slots import FROM_DEAL, FROM_DECK, FROM_POSITION, step_one, write_rows
 from dragon_env.envs.specs import PlainSpec, own_seed
@@ -55,10 +56,13 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
             position = copy_positions(starts.values, batch.slots["start"])
             self._first = game_at(batch.rules, as_shown(position, batch.keywords.reveal))
         self._renderer.refresh()
-        if not batch.is_plain:
+        if not batch.outputs.is_plain:
             observations, infos = batch.observe()
             return take(observations, 0), info_of(infos, 0)
-        observations, masks = np.empty((1, batch.view_size), np.uint8), np.empty((1, N_ACTIONS), np.int8)
+        observations, masks = (
+            np.empty((1, batch.outputs.view_size), np.uint8),
+            np.empty((1, N_ACTIONS), np.int8),
+        )
         write_rows(batch.slots, _ONLY_ROW, _ONLY_ROW, observations, masks)
         return observations[0], {"action_mask": masks[0], "is_success": False, "illegal": False}
 
@@ -67,9 +71,9 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         if not batch.dealt:
             batch.check_dealt()
         action = check_action(action)
-        if not batch.is_plain:
+        if not batch.outputs.is_plain:
             return self._step_as_batch(action)
-        observation, mask = np.empty(batch.view_size, np.uint8), np.empty(N_ACTIONS, np.int8)
+        observation, mask = np.empty(batch.outputs.view_size, np.uint8), np.empty(N_ACTIONS, np.int8)
         batch.make_room()
         reward, over, won, illegal, batch.keys_in_use = step_one(
             batch.slots, batch.keys, action, observation, mask

@@ -10,9 +10,10 @@ from gymnasium.vector.utils import batch_space
 
 from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import whole_number
-from dragon_env.envs.batch import Batch, Infos, Step
+from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.members import Member, set_attribute
+from dragon_env.envs.outputs import Infos, Step
 from dragon_env.envs.rendering import METADATA, Renderer
 from dragon_env.envs.specs import PlainSpec, own_seed
 from dragon_env.envs.starts import check_one_per_slot

@@ -1,4 +1,4 @@
-"""What the first release pickled of positions and environments, in today's form.
+"""What earlier releases pickled of positions and environments, in today's form.
 
 A pickle holds the dtype of its arrays, so their fields are matched by name. Callers pass today's forms in.
 """
@@ -12,7 +12,7 @@ _FOUNDATION, _NO_CARD = 7, 52
 
 
 def positions(stored: np.ndarray, blank: np.ndarray) -> np.ndarray:
-    """Copies of the position `blank` that hold the stored cards. `settled` and `at_home` are left unset."""
+    """Positions of the first release, as copies of `blank`. `settled` and `at_home` are left to work out."""
     new = blank.repeat(len(stored))
     for field in ("face_up", "known", "under", "top", "talon", "started"):
         new[field] = stored[field]
@@ -33,9 +33,9 @@ def slots(stored: np.ndarray, dtype: np.dtype, new_positions: np.ndarray) -> np.
 
 
 def batch_state(state: dict[str, Any], shares: Callable[[int, int], Any], starts: Any) -> dict[str, Any]:
-    """The attributes of a batch, which had no lines or starts. Those of a later one stay as they are."""
+    """The attributes of a batch. The first release had no lines or starts; the second stored two more."""
     if "lines" in state:
-        return state
+        return {key: value for key, value in state.items() if key not in ("view_size", "is_plain")}
     kept = ("rules", "keywords", "size", "observation_space", "_step_limit", "slots", "keys", "dealt")
     return {key: state[key] for key in kept} | {
         "_shares": shares(state["size"], len(state["_shares"])),
@@ -47,7 +47,7 @@ def batch_state(state: dict[str, Any], shares: Callable[[int, int], Any], starts
 
 
 def single_state(state: dict[str, Any], from_layout: int) -> dict[str, Any]:
-    """The attributes of a single environment, which itself noted whether it had begun from a layout."""
+    """The attributes of a single environment. In the first release, it noted a start from a layout itself."""
     if not state.pop("_numbered", True):
         state["_batch"].slots["source"] = from_layout
     return state

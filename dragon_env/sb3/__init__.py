@@ -6,9 +6,10 @@ import gymnasium as gym
 import numpy as np
 
 from dragon_env.engine.rules import find_rules
-from dragon_env.envs.batch import Batch, Infos, info_of
+from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.members import Member, set_attribute
+from dragon_env.envs.outputs import Infos, info_of
 from dragon_env.envs.rendering import METADATA, Renderer
 from dragon_env.extras import needs_extra
 from dragon_env.observe.kinds import one_of

@@ -1,0 +1,46 @@
+"""The checks on actions before a kernel sees them, and why an action is not in the mask."""
+
+from typing import Any
+
+import numpy as np
+
+from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, STOCK_ACTION, whole_number
+from dragon_env.engine.game import Game, offered_actions
+from dragon_env.engine.words import refusal
+from dragon_env.envs.keywords import Keywords
+
+
+def check_actions(actions: Any, slots: np.ndarray) -> np.ndarray:
+    """A copy, which nothing can change after the check, with an action from 0 to 416 for each slot."""
+    actions = np.asarray(actions)
+    if actions.shape != slots.shape:
+        raise ValueError(f"actions must have shape {slots.shape}, not {actions.shape}")
+    if actions.dtype.kind not in "iu":
+        raise ValueError(f"actions must be integers, not {actions.dtype}")
+    checked = actions.astype(np.int64)
+    unsigned = checked.view(np.uint64)  # so that a negative action is huge
+    if unsigned[unsigned.argmax()] >= N_ACTIONS:
+        checked = np.where(slots["ended"], 0, checked)  # the action after an ending is ignored
+        for row in np.flatnonzero(checked.view(np.uint64) >= N_ACTIONS)[:1]:
+            whole_number(actions[row], f"the action of environment {row}", 0, N_ACTIONS - 1)
+    return checked
+
+
+def why_masked(game: Game, keywords: Keywords, action: int, is_over: bool) -> str:
+    """The message for an action outside the mask. `game` must know only what the player is shown."""
+    table, draws_blind = game.table, action == STOCK_ACTION and not keywords.memory
+    reason = None
+    if is_over:
+        reason = "the game is over"
+    elif keywords.shortcuts:
+        reason = "it is not one of the shortcuts on offer"
+    elif action in game.legal_moves():
+        if keywords.mask == "useful" and not draws_blind and action not in game.useful_moves():
+            reason = 'no win needs it, so mask="useful" drops it'
+        elif keywords.autoplay and action not in offered_actions(game, autoplay=True):
+            reason = "with autoplay=True, a safe card cannot be taken back"
+        else:
+            reason = 'it goes back to an earlier position, so repeats="mask" drops it'
+    elif not keywords.memory and action // N_DESTINATIONS in set(game.rules.deck) - table.seen:
+        reason = "that card does not lie open"
+    return refusal(game.rules, table, action, reason)

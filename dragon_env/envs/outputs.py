@@ -1,0 +1,99 @@
+"""What a batch hands back: observations, masks and infos, in new arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dragon_env.engine.cards import N_ACTIONS
+from dragon_env.engine.rules import Rules
+from dragon_env.envs.buffers import Recycler
+from dragon_env.envs.keywords import Keywords
+from dragon_env.envs.slots import write_rows
+from dragon_env.observe.kinds import (
+    VIEW_SIZES,
+    Observations,
+    as_shown,
+    copy_positions,
+    empty_observations,
+    put,
+    take,
+    write_observations,
+)
+
+Infos = dict[str, np.ndarray]
+"""For each key of `info`, an array with a row for each slot."""
+
+
+class Step(NamedTuple):
+    """The outputs of one step. They are new arrays, which the caller may keep."""
+
+    observations: Observations
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    infos: Infos
+
+
+def info_of(infos: Infos, row: int) -> dict[str, Any]:
+    """One slot's `info`, which keeps none of the others alive."""
+    return {
+        key: values[row].copy() if values.ndim > 1 else values[row].item() for key, values in infos.items()
+    }
+
+
+class Outputs:
+    """Makes the arrays that the kernels write to, and itself writes what they cannot."""
+
+    def __init__(self, rules: Rules, keywords: Keywords) -> None:
+        self._rules, self._keywords, self._memory = rules, keywords, Recycler()
+        self.view_size = VIEW_SIZES.get(keywords.observation, 0) if keywords.memory else 0
+        """The size of the observation that the kernels write as they step; 0 for the other kinds."""
+        self.is_plain = self.view_size > 0 and not keywords.shortcuts and not keywords.critic
+        """Whether one kernel writes all of a step's outputs. Such a batch skips what only the others need."""
+
+    def blank(self, count: int, recycled: bool = True) -> tuple[Observations, np.ndarray, Infos]:
+        """New observations, the array that kernels write them to, and the infos that tell what is seen."""
+        empty: Any = self._memory.empty if recycled else np.empty
+        infos = {"action_mask": empty((count, N_ACTIONS), np.int8)}
+        if self.is_plain:
+            views = empty((count, self.view_size), np.uint8)
+            return views, views, infos
+        observations = empty_observations(self._keywords.observation, count, empty)
+        if self._keywords.critic:
+            infos["revealed"] = empty_observations("compact", count, empty)
+        return observations, observations if self.view_size else np.empty((count, 0), np.uint8), infos
+
+    def shown(self, slots: np.ndarray, rows: Any) -> np.ndarray:
+        """A copy of some slots' positions that knows only what the player is shown."""
+        return as_shown(copy_positions(slots["position"], rows), memory=self._keywords.memory)
+
+    def complete(
+        self, slots: np.ndarray, rows: Any, observations: Observations, infos: Infos, at: slice
+    ) -> None:
+        """Write at `at` those outputs of `rows` that the kernels do not."""
+        if not self.view_size:
+            masks = infos["action_mask"][at]
+            write_observations(self._rules, self.shown(slots, rows), masks, take(observations, at))
+        if self._keywords.critic:
+            revealed = as_shown(copy_positions(slots["position"], rows), reveal=True)
+            write_observations(self._rules, revealed, None, infos["revealed"][at])
+
+    def first(self, slots: np.ndarray, rows: np.ndarray) -> tuple[Observations, Infos]:
+        """What `reset` returns for `rows`."""
+        observations, views, infos = self.blank(len(rows), recycled=len(rows) == len(slots))
+        write_rows(slots, rows, np.arange(len(rows)), views, infos["action_mask"])
+        self.complete(slots, rows, observations, infos, slice(None))
+        infos["is_success"], infos["illegal"] = np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
+        if self._keywords.shortcuts:
+            infos["steps"] = np.zeros(len(rows), np.int64)
+        return observations, infos
+
+    def overwrite(self, slots: np.ndarray, rows: np.ndarray, step: Step) -> None:
+        """Write the first observation and info of `rows` over those of `step`."""
+        if self.is_plain:
+            write_rows(slots, rows, rows, step.observations, step.infos["action_mask"])
+            step.infos["is_success"][rows] = step.infos["illegal"][rows] = False
+        else:
+            observations, infos = self.first(slots, rows)
+            put(step.observations, rows, observations)
+            put(step.infos, rows, infos)
