@@ -168,3 +168,13 @@ def test_the_example_of_a_variant(monkeypatch, capsys):
     wins = {(game, who): int(count) for game, who, count, *_ in rows}
     assert wins["yukon", "solver"] > wins["yukon", "heuristic"] > wins["yukon", "random"]
     assert wins["yukon", "solver"] > wins["russian", "solver"] >= wins["russian", "heuristic"]
+
+
+@pytest.mark.parametrize(("ranks", "orders"), [(1, "24"), (2, "40,320")])
+def test_a_deck_with_too_few_deals_to_evaluate_is_refused_by_name(ranks, orders):
+    rules = Rules("tiny", "Tiny-v0", (2 * ranks, 2 * ranks, 0, 0, 0, 0, 0), same_suit=True, ranks=ranks)
+    with registered(rules):
+        with pytest.raises(ValueError, match=f"deck of tiny is too short.* only {orders} orders") as refusal:
+            evaluate("random", "tiny", 1000)
+        fewer = int(str(refusal.value).split("the first ")[1].split()[0])
+        assert evaluate("random", "tiny", fewer, workers=1).games == fewer

@@ -38,12 +38,24 @@ def luck_judge(game: str, reveal: bool, luck: Luck) -> Judge | None:
     return Judge.load(game, None if luck is True else luck)
 
 
+def _repeat_fault(deals: Sequence[Deal], first: int, second: int) -> str:
+    one, other = deals[first - 1], deals[second - 1]
+    if one.deal is None or other.deal in (None, one.deal):
+        return f"games {first} and {second} are the same deal, but each deal gets one attempt"
+    size = GAMES[one.game].deck_size
+    return (
+        f"the deck of {one.game} is too short for this evaluation: its {size} cards have only "
+        f"{math.factorial(size):,} orders, and deals {one.deal} and {other.deal} have the same one. "
+        f"Give the game more ranks, or play only the first {second - 1} of these deals"
+    )
+
+
 def check_starts(deals: Sequence[Deal], reveal: bool) -> None:
     """Refuse a deal that is played twice, or a start that shows a fair agent too much."""
     first_met: dict[Any, int] = {}
     for index, deal in enumerate(deals, 1):
         if (first := first_met.setdefault(deal.identity(), index)) != index:
-            raise ValueError(f"games {first} and {index} are the same deal, but each deal gets one attempt")
+            raise ValueError(_repeat_fault(deals, first, index))
         if deal.shows_hidden_cards() and not reveal:
             raise ValueError(
                 f"game {index} starts with hidden cards known, which needs the keyword reveal=True"
