@@ -1,5 +1,7 @@
 """Positions and moves in words."""
 
+import contextlib
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -80,3 +82,12 @@ def test_words_that_name_no_move_are_refused(table, words, cause):
 def test_the_position_is_checked(seen):
     with pytest.raises(ValueError, match="the position must be"):
         parse_move("draw", seen)
+
+
+@pytest.mark.parametrize("options", [{}, {"copy": False}, {"shared_memory": False}])
+def test_async_vector_env_gives_the_texts(options):
+    ours = gym.make_vec("KlondikeDraw3-v0", 2, observation="text")
+    theirs = gym.make_vec("KlondikeDraw3-v0", 2, "async", options, observation="text")
+    with contextlib.closing(theirs):
+        assert tuple(theirs.reset(seed=0)[0]) == ours.reset(seed=0)[0]
+        assert tuple(theirs.step([416, 416])[0]) == ours.step([416, 416])[0]

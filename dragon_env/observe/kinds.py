@@ -1,6 +1,5 @@
 """Every kind of observation, for an array of positions."""
 
-import string
 from collections.abc import Callable
 from typing import Any
 
@@ -8,14 +7,14 @@ import numpy as np
 from gymnasium import spaces
 
 from dragon_env.engine.arguments import check_choice
-from dragon_env.engine.cards import N_ACTIONS, N_RANKS, SUIT_SIGNS
+from dragon_env.engine.cards import N_ACTIONS, N_RANKS
 from dragon_env.engine.game import game_at
 from dragon_env.engine.position import COMPACT_SIZE, POSITION, UNSEEN, show, show_all, talon_size
 from dragon_env.engine.rules import Rules
 from dragon_env.jit import Struct, helper, kernel
 from dragon_env.observe.card_rows import CARD_SHAPES, cards_space, write_cards
 from dragon_env.observe.planes import PLANES_SIZE, compact_high, write_view
-from dragon_env.observe.text import position_in_words
+from dragon_env.observe.text import position_in_words, text_space
 
 OBSERVATIONS = ("planes", "compact", "cards", "text")
 VIEW_SIZES = {"planes": PLANES_SIZE, "compact": COMPACT_SIZE}
@@ -24,16 +23,13 @@ VIEW_SIZES = {"planes": PLANES_SIZE, "compact": COMPACT_SIZE}
 Observations = Any
 """One for each position: an array, a dict of arrays, or an array of strings."""
 
-_LONGEST_TEXT = 1000 + 24 * N_ACTIONS
-_CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n" + SUIT_SIGNS
-
 
 def observation_space(observation: str, rules: Rules | None = None) -> spaces.Space[Any]:
     """The space of one observation. Without `rules`, it is that of a full deck."""
     if observation == "cards":
         return cards_space()
     if observation == "text":
-        return spaces.Text(_LONGEST_TEXT, charset=_CHARACTERS)
+        return text_space()
     if observation == "planes":
         return spaces.Box(0, 1, (PLANES_SIZE,), np.uint8)
     high = compact_high(N_RANKS if rules is None else rules.ranks)

@@ -1,14 +1,56 @@
 """The `text` observation. No word gives an unseen card away."""
 
-from collections.abc import Iterable
+import string
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from dragon_env.engine.cards import CARD_SIGNS, N_RANKS, STOCK_ACTION, SUIT_SIGNS
+from gymnasium import spaces
+from gymnasium.vector.utils import read_from_shared_memory
+
+from dragon_env.engine.cards import CARD_SIGNS, N_ACTIONS, N_RANKS, STOCK_ACTION, SUIT_SIGNS
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.table import Table
 from dragon_env.engine.words import building_rule, describe, filling_rule
 
 END_THE_GAME = "end the game"
 """What the stock action does where there is no stock, in a game that is over before its first move."""
+
+
+_LONGEST_TEXT = 1000 + 24 * N_ACTIONS
+_CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n" + SUIT_SIGNS
+
+
+class TextSpace(spaces.Text):
+    """A `Text` space that works in the shared memory of `AsyncVectorEnv`.
+
+    Gymnasium reads that memory once, before any step, and counts on getting a view. For `Text` it gets
+    strings, which then never change.
+    """
+
+
+class _SharedTexts(Sequence[str]):
+    """That view. `AsyncVectorEnv` hands out a deep copy, unless it has `copy=False`."""
+
+    def __init__(self, space: TextSpace, memory: Any, count: int) -> None:
+        self._space, self._memory, self._count = space, memory, count
+
+    def __deepcopy__(self, _memo: Any) -> Any:
+        return read_from_shared_memory.dispatch(spaces.Text)(self._space, self._memory, self._count)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.__deepcopy__({})[index]
+
+
+@read_from_shared_memory.register
+def _view_of_texts(space: TextSpace, shared_memory: Any, n: int = 1) -> Any:
+    return _SharedTexts(space, shared_memory, n)
+
+
+def text_space() -> TextSpace:
+    return TextSpace(_LONGEST_TEXT, charset=_CHARACTERS)
 
 
 def _rules_in_words(rules: Rules) -> list[str]:
