@@ -307,7 +307,9 @@ def test_sb3_env_method_get_attr_and_set_attr_are_those_of_dummy_vec_env():
 
 
 def test_a_spec_with_an_autoreset_mode_is_json():
-    spec = gym.make_vec(DRAGON, 2, autoreset_mode=AutoresetMode.SAME_STEP, starts=np.arange(3)).spec
+    spec = gym.make_vec(
+        DRAGON, 2, autoreset_mode=AutoresetMode.SAME_STEP, starts=np.arange(20_000, 20_003)
+    ).spec
     assert gym.make_vec(type(spec).from_json(spec.to_json())).autoreset_mode is AutoresetMode.SAME_STEP
 
 

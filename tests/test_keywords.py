@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragon_env import Game, Rules, States
+from dragon_env import GAMES, Game, Rules, States
 from dragon_env.observe.kinds import OBSERVATIONS
 from dragon_env.wrappers import WinnableDeals, mask_in_observation
 from helpers import YUKON, pick, pick_each, position, registered, shuffle_unseen
@@ -177,6 +177,11 @@ def test_a_start_with_no_move_has_a_mask_and_ends_at_once():
         ({"starts": []}, "from 1 to 4,194,304 entries"),
         ({"starts": range(2**64)}, "from 1 to 4,194,304 entries"),
         ({"starts": [1, -1]}, "a deal number must be"),
+        ({"starts": range(100)}, "starts[0] is test deal 0"),
+        ({"starts": np.array([20_000, 19_999])}, "starts[1] is validation deal 19999"),
+        ({"starts": [20_000, numbered_layout("klondike3", 9_999)]}, "starts[1] is test deal 9999"),
+        ({"starts": lambda: States.deal("klondike3", [20_000, 7]).step([416, 416])}, "[1] is test deal 7"),
+        ({"starts": {"held_out": 100}}, "starts must be a list"),
         ({"starts": lambda: States.deal("klondike1", [1])}, "positions of klondike1, not of klondike3"),
         ({"starts": lambda: States.deal("klondike3", [1], reveal=True)}, "it needs reveal=True"),
     ],
@@ -185,6 +190,49 @@ def test_a_start_with_no_move_has_a_mask_and_ends_at_once():
 def test_what_cannot_be_right_is_refused(make, keywords, cause):
     with pytest.raises(ValueError, match=re.escape(cause)):
         make(KLONDIKE, **{name: value() if callable(value) else value for name, value in keywords.items()})
+
+
+@pytest.mark.parametrize("game", ["dragon", "dragon-mini"])
+def test_held_out_deals_are_starts_only_where_that_is_said(game):
+    env_id, first = GAMES[game].env_id, Game(game, 10_000)
+    for pool in (range(10_000, 10_001), [first.layout], States.of([first])):
+        with pytest.raises(ValueError, match=r'validation deal 10000.*starts={"held_out": ...}'):
+            gym.make(env_id, starts=pool)
+        env = copy.deepcopy(gym.make(env_id, starts={"held_out": pool}, observation="compact"))
+        assert same(env.reset()[0], first.observation())
+        if not isinstance(pool, States):
+            assert same(
+                gym.make(type(env.spec).from_json(env.spec.to_json())).reset()[0], first.observation()
+            )
+
+
+@pytest.mark.parametrize("autoreset_mode", ["NextStep", "SameStep", "Disabled", "sb3"])
+@pytest.mark.parametrize("autoplay", [False, True])
+@pytest.mark.parametrize(("piles", "shortcuts"), [(["KS QS JS"], True), ([], True), ([], False)])
+def test_a_win_before_the_first_choice_is_reported_once(piles, shortcuts, autoplay, autoreset_mode):
+    starts = States.of([position("dragon", *piles)])
+    keywords = {"starts": starts, "shortcuts": shortcuts, "autoplay": autoplay, "observation": "compact"}
+    if autoreset_mode == "sb3":
+        from dragon_env.sb3 import make_vec_env
+
+        envs = make_vec_env(DRAGON, **keywords)
+    else:
+        envs = gym.make_vec(DRAGON, autoreset_mode=autoreset_mode, **keywords)
+    single, endings = gym.make(DRAGON, **keywords), 0
+    envs.reset()
+    single.reset()
+    assert single.step(0)[1:3] == (0, False)  # refused, so the game has not ended yet
+    assert not single.step(0)[4]["is_success"]
+    assert single.step(STOCK_ACTION)[4]["is_success"]
+    for _ in range(4):
+        _, (reward,), (ended,), *_, infos = envs.step(np.array([STOCK_ACTION]))
+        (won,) = [infos[0]["is_success"]] if autoreset_mode == "sb3" else infos["is_success"]
+        won = infos["final_info"]["is_success"][0] + int(won) if "final_info" in infos else won
+        assert (won, reward) == (ended, pytest.approx(ended * (1 - starts.progress[0])))
+        endings += ended
+        if autoreset_mode == "Disabled":
+            assert not envs.reset()[1]["is_success"].any()
+    assert endings == (2 if autoreset_mode == "NextStep" else 4)
 
 
 def test_a_start_that_does_not_fit_is_refused():

@@ -40,6 +40,7 @@ def play_on(env, steps):
     return sums
 
 
+@pytest.mark.filterwarnings("ignore:in this pickled environment")
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_pickled_environment_plays_on_as_it_did(name):
     env, expected = load(name), EXPECTED[name]
@@ -57,3 +58,8 @@ def test_pickled_states_and_games_hold_the_same_cards():
     while game.moves:
         game.undo()
     assert game.position() == Game("klondike3", 20_000).position()
+
+
+def test_an_older_pickle_that_starts_from_test_deals_says_so():
+    with pytest.warns(UserWarning, match=r"starts\[0\] is test deal 0"):
+        load("environments-2/held-out")

@@ -25,6 +25,7 @@ from dragon_env.envs.starts import (
     check_one_per_slot,
     parse_options,
     parse_pool,
+    unpickled_pool,
 )
 from dragon_env.observe.kinds import (
     Observations,
@@ -96,11 +97,7 @@ class Batch:
             self.slots, slots.SLOT, unpickled_positions(self.rules, self.slots["position"])
         )
         self.keys, self.lines = self.keys.copy(), self.lines.copy()
-        source, values = self._starts
-        is_position = source == slots.FROM_POSITION
-        self._starts = Starts(
-            source, unpickled_positions(self.rules, values) if is_position else values.copy()
-        )
+        self._starts = unpickled_pool(self.rules, self._starts)
         self._prepare()
 
     def close(self) -> None:

@@ -152,7 +152,7 @@ def report(slot: Struct, truncated: bool, illegal: bool, flags: np.ndarray, row:
     slot.ended = terminated or truncated
     flags[TERMINATED, row] = terminated
     flags[TRUNCATED, row] = truncated
-    flags[WON, row] = is_won(slot.position)
+    flags[WON, row] = terminated and is_won(slot.position)  # a game won at its start has yet to be ended
     flags[ILLEGAL, row] = illegal
 
 
@@ -188,7 +188,8 @@ def step_one(
     illegal = not has_move(slot.moves, action)
     reward = 0.0 if illegal else _take(slot, keys[0], action)
     _write(slot, observation, mask)
-    return reward, not any_move(slot.moves), is_won(slot.position), illegal, slot.remembered
+    over = not any_move(slot.moves)
+    return reward, over, over and is_won(slot.position), illegal, slot.remembered
 
 
 @kernel

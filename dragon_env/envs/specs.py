@@ -12,6 +12,8 @@ def _plain(value: Any) -> Any:
         return value.value
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, list | range) else value
 
 

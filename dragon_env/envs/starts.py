@@ -1,5 +1,6 @@
 """Where episodes start: deal numbers, layouts or positions, checked and laid out for the kernels."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from dragon_env.engine.arguments import is_list
 from dragon_env.engine.cards import N_PILES
-from dragon_env.engine.deals import check_deal, numbered_deck
+from dragon_env.engine.deals import VALIDATION_DEALS, check_deal, numbered_deck
 from dragon_env.engine.layouts import layout_deck
 from dragon_env.engine.position import STOCK
 from dragon_env.engine.rules import Rules
+from dragon_env.engine.table import unpickled_positions
+from dragon_env.envs.held_out import held_out_fault
 from dragon_env.envs.keywords import start_option
 from dragon_env.envs.slots import FROM_DEAL, FROM_DECK, FROM_POSITION
 from dragon_env.states import States, positions_in
@@ -26,13 +29,15 @@ class Starts(NamedTuple):
     source: int
     values: np.ndarray
     """A deal number, a deck or a position for each."""
+    checked: bool = False
+    """A pool that has no held-out deal, or is meant to. Earlier releases pickled pools without that check."""
 
     def as_bytes(self) -> np.ndarray:
         """A row for each start, so that one kernel takes every kind."""
         return self.values.view(np.uint8).reshape(len(self.values), -1 if len(self.values) else 0)
 
 
-TRAINING_DEALS = Starts(FROM_DEAL, np.empty(0, np.uint64))
+TRAINING_DEALS = Starts(FROM_DEAL, np.empty(0, np.uint64), checked=True)
 """An empty pool, which stands for all the training deals."""
 
 
@@ -65,10 +70,7 @@ def _from_states(rules: Rules, states: Any, reveal: bool) -> Starts:
     return Starts(FROM_POSITION, positions_in(states))
 
 
-def parse_pool(rules: Rules, pool: Any, reveal: bool) -> Starts:
-    """The `starts` keyword."""
-    if pool is None:
-        return TRAINING_DEALS
+def _from_pool(rules: Rules, pool: Any, reveal: bool) -> Starts:
     if not is_list(pool) and not isinstance(pool, States):
         raise ValueError(f"starts must be a list of deal numbers or layouts, or States, not {pool!r:.40}")
     if not 1 <= len(pool[: MAX_STARTS + 1]) <= MAX_STARTS:
@@ -79,6 +81,29 @@ def parse_pool(rules: Rules, pool: Any, reveal: bool) -> Starts:
         return _from_deals(pool)
     decks = [layout_deck(rules, one) if isinstance(one, Mapping) else numbered_deck(one) for one in pool]
     return Starts(FROM_DECK, np.stack(decks))
+
+
+def parse_pool(rules: Rules, pool: Any, reveal: bool) -> Starts:
+    """The `starts` keyword. Test and validation deals must be given as `{"held_out": pool}`."""
+    if pool is None:
+        return TRAINING_DEALS
+    is_meant = isinstance(pool, Mapping) and pool.keys() == {"held_out"}
+    starts = _from_pool(rules, pool["held_out"] if is_meant else pool, reveal)
+    if not is_meant and (fault := held_out_fault(rules, starts.source, starts.values)):
+        raise ValueError(
+            f"{fault}. Take deals from {VALIDATION_DEALS.stop:,} on; or, if you mean these, give "
+            'starts={"held_out": ...}'
+        )
+    return starts._replace(checked=True)
+
+
+def unpickled_pool(rules: Rules, stored: Starts) -> Starts:
+    """A copy of a pool that any release pickled. It is never refused, as its environment must open."""
+    source, values, checked = stored
+    values = unpickled_positions(rules, values) if source == FROM_POSITION else values.copy()
+    if not checked and (fault := held_out_fault(rules, source, values)):
+        warnings.warn(f"in this pickled environment, {fault}", stacklevel=2)
+    return Starts(source, values, checked=True)
 
 
 def parse_options(
