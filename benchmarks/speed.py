@@ -5,11 +5,7 @@ clock, so that other load on the machine matters less. Needs the `bench` extra.
 """
 
 import argparse
-import os
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -167,20 +163,6 @@ def bytes_per_env(env_id: str, size: int = 65_536) -> float:
     return peak / size
 
 
-def start_up_seconds() -> tuple[float, float]:
-    """From a new interpreter to the first step: with an empty cache, then with a warm one."""
-    code = "import gymnasium as g; e = g.make('dragon_env:DragonSolitaire-v0'); e.reset(); e.step(0)"
-    seconds = []
-    with tempfile.TemporaryDirectory() as folder:
-        for _ in range(2):
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-c", code], check=True, env={**os.environ, "NUMBA_CACHE_DIR": folder}
-            )
-            seconds.append(time.perf_counter() - start)
-    return seconds[0], seconds[1]
-
-
 def main_paths(env_id: str) -> dict[str, Callable[[], float]]:
     """What training and search spend their time in."""
     return {
@@ -224,7 +206,6 @@ def main() -> None:
     if args.main:
         return
     print(f"Memory: {bytes_per_env(GAMES['dragon'].env_id):,.0f} bytes an environment")
-    print("Import to first step: {:.1f} s compiling, {:.1f} s cached".format(*start_up_seconds()))
 
 
 if __name__ == "__main__":

@@ -19,8 +19,12 @@ from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 
 _MOST_LINES_INLINED = 1500  # of LLVM's code. At 700, a step of the batch is some 5% slower.
-# Numba's passes for inner functions, for arithmetic on whole arrays, and for what LLVM inlines anyway.
-_NEEDLESS_PASSES = ("inline_closure_likes", "nopython_rewrites", "inline_overloads")
+# Numba's passes for what our kernels do without, such as `with`, `literal_unroll` and sums of arrays.
+_NEEDLESS_PASSES = {
+    *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function", "inline_inlinables"),
+    *("find_literally", "literal_unroll", "LiteralPropagation", "rewrite_semantic_constants"),
+    *("inline_overloads", "nopython_rewrites", "dump_parfor_diagnostics"),
+}
 
 
 class _Library(JITCodeLibrary):
@@ -51,7 +55,7 @@ class _Library(JITCodeLibrary):
         options.loop_interleaving = False
         return llvm.create_pass_builder(self.codegen._tm, options)
 
-    def _optimise_fully(self) -> None:
+    def _optimize_fully(self) -> None:
         builder = self._pass_builder()
         builder.getModulePassManager().run(self._final_module, builder)
 
@@ -67,7 +71,7 @@ class _Library(JITCodeLibrary):
 class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
         self._link_inlined()
-        self._optimise_fully()
+        self._optimize_fully()
         self._link_called(self._final_module)
         # A kernel that another process cached may use the same name for other code.
         symbols = {helper.symbol for helper in self.called}
@@ -101,7 +105,7 @@ class _HelperLibrary(_Library):
         self.symbol = function.name
         self.is_large = code.count("\n") > _MOST_LINES_INLINED and not self._in_circle
         if self.is_large or self._in_circle:
-            self._optimise_fully()
+            self._optimize_fully()
         elif any(step.opname == "FOR_ITER" for step in dis.get_instructions(self._function)):
             builder.getFunctionPassManager().run(function, builder)  # unrolls short loops, once for all
 
