@@ -103,9 +103,9 @@ class Game:
             raise ValueError(f"started=False is for a fresh deal, and {rules.name} is not dealt like this")
         position = table_position(rules, table)
         position["started"] = bool(started)
-        game = cls.__new__(cls)
-        game._begin(rules, position, None, None)
-        return game
+        made = cls.__new__(cls)
+        made._begin(rules, position, None, None)
+        return made
 
     def position(self) -> dict[str, Any]:
         """The keywords with which `from_position` gives this position, as values that JSON can hold."""

@@ -38,7 +38,7 @@ def _decks_behind(rules: Rules, positions: np.ndarray) -> np.ndarray:
 def held_out_fault(rules: Rules, source: int, starts: np.ndarray) -> str | None:
     """Which of the starts is a test or validation deal, if any is seen to be."""
     if source == FROM_DEAL:
-        found = ((row, int(starts[row])) for row in np.flatnonzero(starts < _HELD_OUT.stop))
+        found = ((int(row), int(starts[row])) for row in np.flatnonzero(starts < _HELD_OUT.stop))
     else:
         decks = _as_dealt(starts, rules.ranks) if source == FROM_DECK else _decks_behind(rules, starts)
         numbers = _deal_numbers(rules.ranks)

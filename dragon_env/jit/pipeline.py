@@ -13,6 +13,7 @@ import types
 from typing import Any
 
 from llvmlite import binding as llvm
+from llvmlite.binding import newpassmanagers
 from numba import config
 from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.compiler import Compiler
@@ -29,6 +30,8 @@ _NEEDLESS_PASSES = {
 
 class _Library(JITCodeLibrary):
     """The LLVM code of one function."""
+
+    _final_module: Any
 
     def __init__(self, codegen: Any, function: Any) -> None:
         super().__init__(codegen, function.__qualname__)
@@ -133,9 +136,9 @@ class _HelperLibrary(_Library):
 class QuickCompiler(Compiler):
     @staticmethod
     def is_supported() -> bool:
-        """Whether this release of Numba has all that is used here."""
+        """Whether this release of Numba has all that is used here, as those from 0.62 on do."""
         hooks = "_optimize_functions _optimize_final_module _finalize_final_module _get_module_for_linking"
-        return hasattr(llvm.ModulePassManager, "add_sroa_pass") and all(
+        return hasattr(newpassmanagers.ModulePassManager, "add_sroa_pass") and all(
             hasattr(JITCodeLibrary, name) for name in (*hooks.split(), "_finalize_dynamic_globals")
         )
 
