@@ -48,7 +48,9 @@ class WeightsHeader(BaseModel):
     """For a judge, a hash of the features that its network reads."""
 
 
-def write_weights(path: Path, header: WeightsHeader, tensors: Mapping[str, Any], framework: str = "numpy") -> None:
+def write_weights(
+    path: Path, header: WeightsHeader, tensors: Mapping[str, Any], framework: str = "numpy"
+) -> None:
     """`framework` is "numpy" or "torch", for the kind of the tensors."""
     values = {"format": FORMAT, "version": VERSION} | header.model_dump(exclude_unset=True)
     save = importlib.import_module(f"safetensors.{framework}").save

@@ -1,0 +1,1 @@
+"""What a training run stores: its folder, and its weights files."""
