@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dragon_env.evaluation.evaluate import evaluate
     from dragon_env.evaluation.labels import verdicts
     from dragon_env.evaluation.published import baseline
+    from dragon_env.evaluation.quality import move_quality
     from dragon_env.formats.results import load_result
     from dragon_env.jobs.ray_pool import start_ray as start_ray
     from dragon_env.judge.advice import advise, review
@@ -45,6 +46,7 @@ __all__ = [
     "fair_optimum",
     "load_agent",
     "load_result",
+    "move_quality",
     "parse_move",
     "register",
     "report",
@@ -68,6 +70,7 @@ _LAZY = {
     "fair_optimum": "search.optimum",
     "load_agent": "evaluation.agents",
     "load_result": "formats.results",
+    "move_quality": "evaluation.quality",
     "parse_move": "envs.text",
     "report": "reporting.report",
     "review": "judge.advice",
@@ -81,7 +84,7 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("compiled", "judge", "sb3", "toolkit", "wrappers"):
+    if name in ("compiled", "judge", "language", "sb3", "toolkit", "wrappers"):
         return importlib.import_module(f"dragon_env.{name}")
     if name in _LAZY:
         return getattr(importlib.import_module(f"dragon_env.{_LAZY[name]}"), name)

@@ -25,7 +25,7 @@ def test_no_modules_import_each_other_in_a_circle(package):
 
 
 def test_importing_the_package_loads_no_heavy_library():
-    heavy = {"torch", "jax", "PIL", "matplotlib", "pygame", "scipy.stats"}
+    heavy = {"torch", "jax", "inspect_ai", "PIL", "matplotlib", "pygame", "scipy.stats"}
     code = (
         f"import sys, dragon_env, dragon_agents.cli; sys.exit(', '.join(sys.modules.keys() & {heavy}) or 0)"
     )

@@ -1,4 +1,4 @@
-"""The play loop behind `evaluate`, and the examples of a language model and a critic."""
+"""The play loop behind `evaluate`, and the example of a critic."""
 
 import runpy
 import sys
@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from dragon_env import GAMES, States, evaluate, load_agent, verify
+from dragon_env import GAMES, States, load_agent
 from dragon_env.envs.keywords import Keywords
 from dragon_env.evaluation.play import Attempt, play_batch
 from helpers import ROOT, position
@@ -83,20 +83,6 @@ def test_games_from_states_replay(shortcuts):
         for action in attempt.actions:
             game.play(action)
         assert game.won == attempt.won
-
-
-def test_the_language_model_example(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["language_model.py", "2"])
-    example = runpy.run_path(str(EXAMPLES / "language_model.py"), run_name="__main__")
-    assert "LanguageModelAgent on klondike3" in capsys.readouterr().out
-
-    def result(model):
-        agent, deals = example["LanguageModelAgent"](model), range(20_000, 20_020)
-        return evaluate(agent, "klondike3", deals, illegal_limit=3, workers=1, progress=False)
-
-    scripted, rambling = result(example["scripted_model"]), result(lambda prompt: "A fine day for cards.")
-    assert (scripted.wins > 0, scripted.illegal_actions, verify(scripted)) == (True, 0, [])
-    assert (rambling.wins, rambling.illegal_actions, verify(rambling)) == (0, 3 * 20, [])
 
 
 def test_the_critic_example(monkeypatch):

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from dragon_env import States, parse_move
+from dragon_env.envs.text import AnswerError
 from helpers import pick, position
 from plain import STOCK_ACTION, action
+from wrappings import WRAPPINGS, wrapped
 
 
 @pytest.fixture
@@ -66,8 +68,9 @@ def test_moves_as_people_and_models_write_them(table, words, expected):
         ("do not draw", "is not a move"),
         ("9d onto 10d or draw", "is not a move"),
         pytest.param("9d " * 10**6, "is not a move", id="long"),
-        ("9x onto 10d", "'9x' is not a card"),
-        ("9d onto qc", "qc is not on top of a pile"),
+        ("9x onto 10d", "write one like"),
+        ("9d onto qc", "Q♣ is not on top of a pile"),
+        ("I resign", "resignation"),
         ("9d to pile 7", "there is no pile 7"),
         ("9d to pile", "say which pile"),
         (416, "must be a string"),
@@ -76,6 +79,70 @@ def test_moves_as_people_and_models_write_them(table, words, expected):
 def test_words_that_name_no_move_are_refused(table, words, cause):
     with pytest.raises(ValueError, match=cause):
         parse_move(words, table)
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+def test_every_wrapping_gives_the_move(table, wrapping):
+    for move in table.legal_moves():
+        assert parse_move(wrapped(wrapping, table.describe(move)), table) == move
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I'll put the nine of diamonds on the ten of diamonds, since there is no better one.",
+        "Move 9 ♦ from the waste onto the 10♦ in pile 1",
+        "[9♦] onto 10♦",
+        r"$\boxed{9\diamondsuit \to 10\diamondsuit}$",
+        r'{"reason": "better than a draw", "move": "9\u2666 onto 10\u2666"}',
+        "9d onto 10d (that is, 9d to pile 1)",
+        "Move: draw\nNo, that wastes a card.\nFinal answer: 9d onto 10d",
+        "- draw\n- 9d onto 10d\nAnswer: 9d onto 10d",
+        "Move: 9d onto 10d\nReason: it beats a draw.",
+    ],
+)
+def test_further_ways_to_write_a_move(table, words):
+    assert parse_move(words, table) == action("9D", 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "kind"),
+    [
+        ("9d onto 10d\ndraw", "ambiguous"),
+        ("1. 9d onto 10d\n2. draw", "ambiguous"),
+        ("9d onto 10d is tempting, but drawing is better.", "ambiguous"),
+        ("**9d onto 10d** looks bad. Let me draw for now.", "ambiguous"),
+        ("9d onto 10d or Jd", "ambiguous"),
+        ("Qd and 9d to the foundation", "ambiguous"),
+        ("9d onto 10d isn't allowed", "ambiguous"),
+        ("I will never resign", "ambiguous"),
+        ("9d onto qc, then draw", "ambiguous"),
+        (r"\boxed{draw} \boxed{9d onto 10d}", "ambiguous"),
+        ("<answer>draw</answer>\nOtherwise:\n9d onto 10d", "ambiguous"),
+        ("Answer: draw\nSecond best:\n9d onto 10d", "ambiguous"),
+        ("Answer: draw\nAnswer: 9d onto 10d", "ambiguous"),
+        ("<think>I could play\n9d onto 10d", "empty"),
+        ("<think>draw</think>", "empty"),
+        ("Perhaps draw. \\boxed{3}", "unreadable"),
+        ("9d onto 1", "unreadable"),
+        ("That is a big deal.", "unreadable"),
+        ("9d to pile 7", "illegal"),
+    ],
+)
+def test_the_reader_never_guesses(table, words, kind):
+    with pytest.raises(AnswerError) as error:
+        parse_move(words, table)
+    assert error.value.kind == kind
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["\\boxed{", "<think>", "</think>a", "<answer>", "[", " ", "\n", "draw\n", "move: ", '"move":', "9d to "],
+)
+def test_a_long_answer_is_read(table, piece):
+    """In quadratic time, each of these would take minutes."""
+    words = piece * (100_000 // len(piece)) + "</think>" * (piece == "<think>") + "\nAnswer: draw"
+    assert parse_move(words, table) == STOCK_ACTION
 
 
 @pytest.mark.parametrize("seen", ["a table", np.zeros(1510, np.uint8), None])
@@ -91,3 +158,20 @@ def test_async_vector_env_gives_the_texts(options):
     with contextlib.closing(theirs):
         assert tuple(theirs.reset(seed=0)[0]) == ours.reset(seed=0)[0]
         assert tuple(theirs.step([416, 416])[0]) == ours.step([416, 416])[0]
+
+
+@pytest.mark.parametrize("observation", ["text", "compact"])
+def test_an_environment_takes_words(observation):
+    env, twin = (gym.make("KlondikeDraw3-v0", observation=observation) for _ in range(2))
+    envs = gym.make_vec("KlondikeDraw3-v0", 2, observation=observation)
+    for one in (env, twin, envs):
+        one.reset(options={"deal": 20_000})
+    expected = twin.step(STOCK_ACTION)[0]
+    for seen in (env.step(r"\boxed{draw}")[0], *envs.step(["I will draw.", STOCK_ACTION])[0]):
+        assert np.array_equal(seen, expected)
+    if observation == "text":
+        assert env.step("pardon?")[4]["illegal"]
+        assert envs.step(["3", "draw"])[4]["illegal"].tolist() == [True, False]
+    else:
+        with pytest.raises(ValueError, match="is not a move"):
+            env.step("pardon?")

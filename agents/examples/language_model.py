@@ -1,40 +1,46 @@
-"""A language model in the benchmark. Usage: python language_model.py [deals]
+"""A model from Hugging Face in the benchmark. Usage: python language_model.py MODEL [deals] [answers]
 
-Replace `scripted_model` by any function from a prompt to an answer.
+It needs `pip install transformers`. The result goes to model.json, and an interrupted run resumes.
 """
 
 import sys
-from collections.abc import Callable, Sequence
 
-import numpy as np
+from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
 
 import dragon_env
 
-PROMPT = """You are playing solitaire.
+NAME = sys.argv[1]
+DEALS = int(sys.argv[2]) if len(sys.argv) > 2 else 100
+ANSWERS = int(sys.argv[3]) if len(sys.argv) > 3 else None
+NEW_TOKENS = 24  # enough for a move. A model that reasons needs thousands.
 
-{position}
-
-Think if you like, then end with one of the moves on offer on a line of its own, or with "resign"."""
-
-
-def scripted_model(prompt: str) -> str:
-    """Stands in for a model: it plays a card up if it can."""
-    offers = prompt.partition("Moves on offer:\n")[2].partition("\n\n")[0].splitlines()
-    return "Cards belong on the foundations.\n" + max(offers, key=lambda offer: "foundation" in offer)
+tokenizer = AutoTokenizer.from_pretrained(NAME)
+model = AutoModelForCausalLM.from_pretrained(NAME, dtype="float32")  # most CPUs are slow in 16 bits
+set_seed(0)
 
 
-class LanguageModelAgent:
-    batch_size = 1  # with evaluate(out=...), an interruption then costs at most one game
-
-    def __init__(self, model: Callable[[str], str]) -> None:
-        self.model = model
-        self.keywords = {"observation": "text", "shortcuts": True}  # it is asked only at a real choice
-
-    def __call__(self, positions: Sequence[str], masks: np.ndarray) -> list[str]:
-        # evaluate reads words with dragon_env.parse_move, and counts those it cannot read as illegal.
-        return [self.model(PROMPT.format(position=position)) for position in positions]
+def tokens_of(messages: list[dict[str, str]]) -> dict:
+    return tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
 
 
-if __name__ == "__main__":
-    deals = dragon_env.VALIDATION_DEALS[: int(sys.argv[1]) if len(sys.argv) > 1 else 200]
-    print(dragon_env.evaluate(LanguageModelAgent(scripted_model), "klondike3", deals, illegal_limit=3))
+def ask(messages: list[dict[str, str]]) -> str:
+    inputs = tokens_of(messages)
+    output = model.generate(**inputs, max_new_tokens=NEW_TOKENS, do_sample=True, temperature=0.7)
+    return tokenizer.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+
+
+agent = dragon_env.language.agent(ask, name=NAME, answer_limit=ANSWERS)
+result = dragon_env.evaluate(agent, "klondike3", dragon_env.VALIDATION_DEALS[:DEALS], out="model.json")
+print(result)
+
+# Counted from the transcripts, so that the calls before an interruption count too.
+assert result.conversations
+sent = written = 0
+for exchange in (
+    one for record in result.records if record.transcript for one in record.transcript.exchanges
+):
+    prompt = f"{result.conversations.instructions}\n\n{exchange.prompt}"
+    sent += tokens_of([{"role": "user", "content": prompt}])["input_ids"].shape[1]
+    written += len(tokenizer.encode(exchange.answer, add_special_tokens=False))
+print(f"tokens:   {sent / DEALS:,.0f} sent and {written / DEALS:,.0f} written a game\n")
+print(dragon_env.move_quality(result))

@@ -1,4 +1,4 @@
-"""`dragon advise` and `dragon explain`."""
+"""`dragon advise`, `dragon explain` and `dragon quality`."""
 
 import argparse
 import json
@@ -9,7 +9,9 @@ from typing import Any
 from dragon_env.cli import options
 from dragon_env.cli.played import add_record_source, chosen_record
 from dragon_env.engine.game import Game
+from dragon_env.evaluation.quality import move_quality
 from dragon_env.formats.deal_files import read_games
+from dragon_env.formats.results import load_result
 from dragon_env.judge.advice import advise, review
 from dragon_env.search.post_mortem import explain
 
@@ -51,6 +53,14 @@ def _explain(args: argparse.Namespace) -> None:
         print(f"\nBefore move {move}:\n{game}")
 
 
+def _quality(args: argparse.Namespace) -> None:
+    """Give the win chance that the choices in a result gave away, and the worst blunders."""
+    found = move_quality(
+        load_result(args.file), args.games, blunders=args.blunders, judge=args.judge, workers=args.workers
+    )
+    print(json.dumps(asdict(found)) if args.json else found)
+
+
 def add_commands(commands: Any) -> None:
     parser = options.add_command(commands, "advise", _advise)
     options.add_game(parser, default=None)
@@ -67,4 +77,12 @@ def add_commands(commands: Any) -> None:
     )
     options.add_judge(parser)
     options.add_budget(parser)
+    options.add_json(parser)
+
+    parser = options.add_command(commands, "quality", _quality)
+    parser.add_argument("file", type=Path, help="a result file")
+    parser.add_argument("--games", type=int, metavar="N", help="only the first N games (default: all)")
+    parser.add_argument("--blunders", type=int, default=3, metavar="N", help="how many to show (default: 3)")
+    options.add_judge(parser)
+    options.add_workers(parser)
     options.add_json(parser)

@@ -9,7 +9,7 @@ from dragon_env.engine.rules import SHIPPED
 from dragon_env.registry import open_game
 
 AGENT_HELP = (
-    "random, heuristic, planner, judge, ppo, best, a training run's path, module:attribute, "
+    "random, first, heuristic, planner, judge, ppo, best, a training run's path, module:attribute, "
     "or a Stable-Baselines3 zip (it can run code)"
 )
 

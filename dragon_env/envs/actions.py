@@ -6,7 +6,7 @@ import numpy as np
 
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, STOCK_ACTION, whole_number
 from dragon_env.engine.game import Game, offered_actions
-from dragon_env.engine.words import refusal
+from dragon_env.engine.words import refusal, why_illegal
 from dragon_env.envs.keywords import Keywords
 
 
@@ -26,21 +26,23 @@ def check_actions(actions: Any, slots: np.ndarray) -> np.ndarray:
     return checked
 
 
-def why_masked(game: Game, keywords: Keywords, action: int, is_over: bool) -> str:
-    """The message for an action outside the mask. `game` must know only what the player is shown."""
+def reason_masked(game: Game, keywords: Keywords, action: int) -> str:
+    """Why an action is outside the mask of a game under way, which knows only what the player is shown."""
     table, draws_blind = game.table, action == STOCK_ACTION and not keywords.memory
-    reason = None
-    if is_over:
-        reason = "the game is over"
-    elif keywords.shortcuts:
-        reason = "it is not one of the shortcuts on offer"
-    elif action in game.legal_moves():
+    if keywords.shortcuts:
+        return "it is not one of the shortcuts on offer"
+    if action in game.legal_moves():
         if keywords.mask == "useful" and not draws_blind and action not in game.useful_moves():
-            reason = 'no win needs it, so mask="useful" drops it'
-        elif keywords.autoplay and action not in offered_actions(game, autoplay=True):
-            reason = "with autoplay=True, a safe card cannot be taken back"
-        else:
-            reason = 'it goes back to an earlier position, so repeats="mask" drops it'
-    elif not keywords.memory and action // N_DESTINATIONS in set(game.rules.deck) - table.seen:
-        reason = "that card does not lie open"
-    return refusal(game.rules, table, action, reason)
+            return 'no win needs it, so mask="useful" drops it'
+        if keywords.autoplay and action not in offered_actions(game, autoplay=True):
+            return "with autoplay=True, a safe card cannot be taken back"
+        return 'it goes back to an earlier position, so repeats="mask" drops it'
+    if not keywords.memory and action // N_DESTINATIONS in set(game.rules.deck) - table.seen:
+        return "that card does not lie open"
+    return why_illegal(game.rules, table, action)
+
+
+def why_masked(game: Game, keywords: Keywords, action: int, is_over: bool) -> str:
+    """The whole message for such an action."""
+    reason = "the game is over" if is_over else reason_masked(game, keywords, action)
+    return refusal(game.rules, game.table, action, reason)

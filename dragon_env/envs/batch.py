@@ -27,6 +27,7 @@ from dragon_env.envs.starts import (
     parse_pool,
     unpickled_pool,
 )
+from dragon_env.envs.text import action_to_step, has_words
 from dragon_env.observe.kinds import (
     Observations,
     copy_positions,
@@ -194,8 +195,21 @@ class Batch:
         game = game_at(self.rules, self.shown([row]))
         return why_masked(game, self.keywords, action, is_over=not self.slots["moves"][row].any())
 
+    def read(self, row: int, words: str) -> Any:
+        """The action that some words name in a slot. Only a `text` environment takes words that name none."""
+        is_text = self.keywords.observation == "text"
+        if words.isdecimal() and not is_text:
+            return words  # a number that was not converted is refused as such
+        game, raises = game_at(self.rules, self.shown([row])), self.keywords.illegal == "raise" or not is_text
+        return action_to_step(words, game, self.masks(slice(row, row + 1))[0], raises)
+
     def _check_actions(self, actions: Any) -> np.ndarray:
         self.check_dealt()
+        if has_words(actions) and len(actions) == self.size:
+            actions = [
+                0 if ended else self.read(row, one) if isinstance(one, str) else one
+                for row, (one, ended) in enumerate(zip(actions, self.slots["ended"], strict=True))
+            ]
         checked = check_actions(actions, self.slots)
         if self.keywords.illegal == "raise":
             allowed = self.masks()[np.arange(self.size), checked] | self.slots["ended"]

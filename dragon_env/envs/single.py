@@ -70,7 +70,7 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         batch = self._batch
         if not batch.dealt:
             batch.check_dealt()
-        action = check_action(action)
+        action = check_action(batch.read(0, action) if isinstance(action, str) else action)
         if not batch.outputs.is_plain:
             return self._step_as_batch(action)
         observation, mask = np.empty(batch.outputs.view_size, np.uint8), np.empty(N_ACTIONS, np.int8)

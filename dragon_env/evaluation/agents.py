@@ -18,13 +18,14 @@ from dragon_env.files import find_own
 from dragon_env.jobs.fingerprints import fingerprint
 from dragon_env.judge.players import BestPlayer, JudgePlayer
 from dragon_env.players.planner import Planner
-from dragon_env.players.simple import Heuristic, RandomAgent
+from dragon_env.players.simple import FirstAgent, Heuristic, RandomAgent
 
 NAMED_AGENTS = "dragon_env.agents"
 """The entry-point group of functions from a game's name to an agent."""
 _AGENT_FILES = "dragon_env.agent_files"
 _BUILT_IN: dict[str, Callable[[str], Any]] = {
     "random": RandomAgent,
+    "first": FirstAgent,
     "heuristic": Heuristic,
     "planner": Planner,
     "judge": JudgePlayer,

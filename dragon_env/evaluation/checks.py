@@ -10,11 +10,13 @@ from dragon_env.engine.replay import Replay, replay
 from dragon_env.engine.rules import GAMES
 from dragon_env.engine.words import refusal
 from dragon_env.envs.keywords import Keywords
+from dragon_env.evaluation.choices import choices_in
 from dragon_env.evaluation.luck import adjust, luck_fault
 from dragon_env.evaluation.selection import check_independent, picking_fault
 from dragon_env.evaluation.tally import tally
 from dragon_env.formats.records import Deal, Record
 from dragon_env.formats.results import LuckAdjusted, Result
+from dragon_env.formats.transcripts import count_up
 from dragon_env.jobs.workers import Workers
 from dragon_env.judge.judge import Judge
 
@@ -120,6 +122,26 @@ def _impossible_counts(result: Result, own_moves: int) -> Iterator[str]:
             yield f"{name} is given as {claimed}, but the games allow {allowed}"
 
 
+def _transcript_faults(result: Result) -> Iterator[str]:
+    """Answers are not read again, as a later release may read more of them."""
+    transcripts = [record.transcript for record in result.records if record.transcript]
+    if len(transcripts) != (len(result.records) if result.conversations else 0):
+        yield "a language model's result needs both its conversations and a transcript of every game"
+    elif result.conversations:
+        counts, claims = count_up(transcripts), dict(result) | dict(result.conversations)
+        counts["illegal_actions"] = sum(counts["refusals"].values())
+        counts["mean_choices"] = counts["calls"] / len(transcripts)
+        counts["wins"] = counts["endings"].get("won", 0)
+        for name, true in counts.items():
+            if _differ(claims[name], true):
+                yield f"{name} is given as {claims[name]}, but the transcripts show {true}"
+        for index, record in enumerate(result.records, 1):
+            try:
+                choices_in(record, Keywords.parse(result.keywords))
+            except ValueError as error:
+                yield f"game {index}: {error}"
+
+
 def _faults(result: Result) -> list[str]:
     faults, own_moves, reveal = [], 0, bool(result.keywords.get("reveal"))
     for index, record in enumerate(result.records, 1):
@@ -139,7 +161,7 @@ def _faults(result: Result) -> list[str]:
         claimed = getattr(result, name)
         if _differ(claimed, true) and not (name == "fair_optimum" and claimed is None):
             faults.append(f"{name} is given as {claimed}, but the games show {true}")
-    return faults + list(_impossible_counts(result, own_moves))
+    return [*faults, *_impossible_counts(result, own_moves), *_transcript_faults(result)]
 
 
 class Audit(NamedTuple):

@@ -5,6 +5,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from dragon_env.evaluation.checks import Luck, check_starts, luck_judge
 from dragon_env.evaluation.luck import adjust, luck_fault
 from dragon_env.evaluation.models import Predictor
 from dragon_env.evaluation.origins import origin
-from dragon_env.evaluation.play import Attempt, play_batch
+from dragon_env.evaluation.play import Attempt, SelfPlaying, play_batch
 from dragon_env.evaluation.selection import check_unselected
 from dragon_env.evaluation.tally import tally
 from dragon_env.evaluation.wrapped import Wrap, WrappedRound
@@ -69,6 +70,7 @@ class Player:
         } | ({} if illegal_limit is None else {"illegal_limit": illegal_limit})
         if self.wrap:
             self.settings["wrapped"] = True
+        self._origin = origin(source, agent)
         # A path means nothing on another machine, so that agent travels whole.
         self._name = source if isinstance(source, str) and not os.path.exists(source) else None
 
@@ -82,6 +84,15 @@ class Player:
         else:
             author = Author(functools.partial(agent_fingerprint, self._name, self.agent, self.wrap), _renew)
         return Job(self, deals, size, self.settings, author)
+
+    def outcomes(
+        self, deals: Sequence[Deal], workers: Workers, out: Path | None, progress: bool
+    ) -> AbstractContextManager[Iterable[dict[str, Any]]]:
+        return running(self.job(deals), workers, out, progress)
+
+    def figures(self, records: Sequence[Record]) -> dict[str, Any]:
+        """The fields of the result that depend on the kind of agent."""
+        return self._origin
 
     def _play(self, deals: Sequence[Deal]) -> list[Attempt]:
         rules, numbers = GAMES[self.game], [deal.deal for deal in deals]
@@ -159,17 +170,26 @@ def evaluate(
     judge = luck_judge(game, in_force.reveal, luck)
     if judge is not None:
         check_unselected(chosen)
-    player = Player(agent, ready, game, in_force, seed, illegal_limit, wrap)
+    if not isinstance(ready, SelfPlaying):
+        player = Player(agent, ready, game, in_force, seed, illegal_limit, wrap)
+    elif wrap or (judge is None and (ray is not None or workers not in (None, 1))):
+        raise ValueError(
+            "a language agent takes no wrap, and workers or ray only for luck: set its in_flight"
+        )
+    else:
+        player = ready.player(agent_name(agent), game, in_force, seed, illegal_limit)
     records, cut_off, totals = [], [], Counter[str]()
-    with running(player.job(chosen), where, None if out is None else Path(out), progress) as outcomes:
+    with player.outcomes(chosen, where, None if out is None else Path(out), progress) as outcomes:
         for deal, outcome in zip(chosen, outcomes, strict=True):
             actions = outcome["actions"]
             moves = with_autoplay(deal.start(), actions) if in_force.autoplay else actions
-            records.append(Record(**dict(deal), moves=moves, won=outcome["won"]))
+            records.append(
+                Record(**dict(deal), moves=moves, won=outcome["won"], transcript=outcome.get("transcript"))
+            )
             totals.update({name: outcome[name] for name in _SUMMED}, actions=len(actions))
             cut_off.append(outcome.get("cut_off"))  # an older journal does not tell
         result = Result(
-            **player.settings | tally(game, records, in_force.reveal) | origin(agent, ready),
+            **player.settings | tally(game, records, in_force.reveal) | player.figures(records),
             illegal_actions=totals["illegal"],
             seconds_per_game=totals["seconds"] / len(records),
             mean_choices=totals["choices"] / len(records),

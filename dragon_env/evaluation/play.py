@@ -15,7 +15,7 @@ from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.slots import FROM_POSITION, NO_ACTION
 from dragon_env.envs.starts import Starts
-from dragon_env.envs.text import parse_move, resigns
+from dragon_env.envs.text import action_to_step, has_words, resigns
 from dragon_env.observe.kinds import as_batched, take
 
 
@@ -68,18 +68,25 @@ def play_batch(
     return _BatchRound(batch).play(agent, seed, illegal_limit)
 
 
-def play_on(agent: Any, keywords: Keywords, game: Game) -> list[int]:
-    """The single moves with which an agent would finish a game."""
+def batch_of_one(keywords: Keywords, game: Game) -> Batch:
+    """An environment that starts where a game stands."""
     batch = _new_batch(game.rules, keywords, 1)
     batch.begin(np.arange(1), Starts(FROM_POSITION, position_in(game)), {})
-    actions = _BatchRound(batch).play(agent, seed=0)[0].actions
+    return batch
+
+
+def play_on(agent: Any, keywords: Keywords, game: Game) -> list[int]:
+    """The single moves with which an agent would finish a game."""
+    actions = _BatchRound(batch_of_one(keywords, game)).play(agent, seed=0)[0].actions
     return with_autoplay(game, actions) if keywords.autoplay else actions
 
 
-def _has_words(answers: Any) -> bool:
-    if isinstance(answers, np.ndarray) and (answers.dtype.kind not in "UO" or answers.ndim != 1):
-        return False
-    return isinstance(answers, list | tuple | np.ndarray) and any(isinstance(one, str) for one in answers)
+class SelfPlaying(ABC):
+    """An agent of this package whose games do not move in step, so that it plays them by itself."""
+
+    @abstractmethod
+    def player(self, name: str, game: str, keywords: Keywords, seed: int, illegal_limit: int | None) -> Any:
+        """What stands in for `Player` in `evaluate`: it has `settings`, `outcomes` and `figures`."""
 
 
 class Round(ABC):
@@ -123,7 +130,7 @@ class Round(ABC):
         while len(self.games):
             answers = agent(*self._seen(), *([self.games.copy()] if keeps_track else []))
             self.choices[self.games] += 1
-            actions = self._read(answers) if _has_words(answers) else answers
+            actions = self._read(answers) if has_words(answers) else answers
             if len(self.games):
                 over = self._step(actions)
                 self._end(
@@ -135,19 +142,16 @@ class Round(ABC):
         """End the games that are resigned, and return an action for each of the others."""
         if len(answers) != len(self.games):
             raise ValueError(f"the agent gave {len(answers)} answers for {len(self.games)} games")
-        resigned = np.array([isinstance(answer, str) and resigns(answer) for answer in answers])
+        resigned = np.array(
+            [isinstance(one, str) and resigns(one, self._shown(row)) for row, one in enumerate(answers)]
+        )
         self.resigned[self.games] = resigned
         self._end(resigned)
         others = [answer for answer, gone in zip(answers, resigned, strict=True) if not gone]
         return [self._parse(row, one) if isinstance(one, str) else one for row, one in enumerate(others)]
 
     def _parse(self, row: int, words: str) -> int:
-        try:
-            return parse_move(words, self._shown(row))
-        except ValueError:
-            if self.keywords.illegal == "raise":
-                raise
-            return int(self._seen()[1][row].argmin())  # refused, like any illegal answer
+        return action_to_step(words, self._shown(row), self._seen()[1][row], self.keywords.illegal == "raise")
 
 
 class _BatchRound(Round):

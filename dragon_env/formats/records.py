@@ -20,6 +20,7 @@ from dragon_env.engine.deals import check_deal
 from dragon_env.engine.game import Game
 from dragon_env.engine.layouts import deck_layout, layout_deck
 from dragon_env.engine.rules import GAMES, Rules, find_rules
+from dragon_env.formats.transcripts import Transcript
 from dragon_env.registry import register
 
 MAX_MOVES = 10_000
@@ -138,6 +139,7 @@ class Record(Deal):
     version: PlayedVersion = 1
     moves: Moves
     won: bool
+    transcript: Transcript | None = Field(default=None, repr=False)
 
     @model_validator(mode="after")
     def _set_version(self) -> "Record":

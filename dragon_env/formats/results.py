@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, model_serializer, model_validator
 
 from dragon_env.files import read_json, write_atomically
 from dragon_env.formats.records import GameName, PlayedVersion, Record, own_rules, parse
+from dragon_env.formats.transcripts import Conversations
 from dragon_env.statistics import rate_in_words
 
 MAX_DEALS = 1_000_000
@@ -74,6 +75,7 @@ class Summary(BaseModel):
     agent_kind: str | None = None
     weights_digest: str | None = None
     training_settings: dict[str, Any] | None = Field(default=None, repr=False)
+    conversations: Conversations | None = None
     rules: Any = None
 
     @model_validator(mode="after")
@@ -134,7 +136,9 @@ class Summary(BaseModel):
             lines.append(f"cut off:  {self.cut_off:,} games reached the step limit, and count as lost")
         if self.resigned:
             lines.append(f"resigned: {self.resigned:,} games")
-        if self.illegal_actions:
+        if self.conversations:
+            lines.append(str(self.conversations))
+        elif self.illegal_actions:
             lines.append(f"refused:  {self.illegal_actions:,} actions were outside the mask")
         return "\n".join(lines)
 

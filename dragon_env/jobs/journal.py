@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import json
+import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,7 +74,7 @@ def _line(header: bytes, shard: int, results: str) -> bytes:
     return b'{"check":"%b",%b' % (hashlib.sha256(header + body).hexdigest()[:16].encode(), body)
 
 
-class _Journal:
+class Journal:
     """The finished shards of a job. A line that is damaged or missing is a shard to do again."""
 
     def __init__(self, job: Job, path: Path) -> None:
@@ -82,6 +83,7 @@ class _Journal:
         fields = {"format": _FORMAT, "version": 2, "job": self.digest, "agent": agent}
         self.header = json.dumps(fields).encode() + b"\n"
         self.finished: dict[int, str] = {}  # as JSON, since parsed moves take many times the memory
+        self._appending = threading.Lock()
         self.stored = path.read_bytes() if path.exists() else b""
         if self.stored:
             self._read(*self.stored.splitlines(keepends=True))
@@ -105,12 +107,29 @@ class _Journal:
         if not same_job:
             raise ValueError(f"{self.path} is from a run with other settings or deals: {_ADVICE}")
 
+    def is_by_another_author(self) -> bool:
+        return bool(self.stored) and not self.stored.startswith(self.header)
+
+    def entry(self, number: int) -> list[Any] | None:
+        """What was stored under a number before this run began. Each is handed out once."""
+        return json.loads(self.finished.pop(number)) if number in self.finished else None
+
+    def rewrite(self) -> None:
+        """Make the file ready for `add`: with this run's header, and without damaged lines."""
+        content = self.header + b"".join(_line(self.header, *entry) for entry in self.finished.items())
+        if content != self.stored:
+            write_atomically(self.path, content)
+
+    def add(self, number: int, results: list[Any]) -> None:
+        with self._appending, writing(self.path), self.path.open("ab") as file:
+            file.write(_line(self.header, number, _text(results)))
+
     def _doubted(self) -> list[int]:
         """The shards to play again, from the longest games down, as those reach most of an agent's code."""
         if (author := self.job.author) is None:
             return []
         shards = sorted(self.finished, key=lambda shard: -len(self.finished[shard]))
-        if not self.stored.startswith(self.header):
+        if self.is_by_another_author():
             return shards
         return shards[: 1 + len(shards) // _SPOT_CHECKS] if author.spot_checked else []
 
@@ -131,16 +150,10 @@ class _Journal:
                 bar.update(0)
                 self._confirm(shard, next(fresh))
             bar.set_description(None, refresh=False)
-            content = self.header + b"".join(_line(self.header, *entry) for entry in self.finished.items())
-            if content != self.stored:
-                write_atomically(self.path, content)
+            self.rewrite()
             for shard in range(len(job.shards)):
-                if shard in self.finished:
-                    results = json.loads(self.finished.pop(shard))
-                else:
-                    results = next(fresh)
-                    with writing(self.path), self.path.open("ab") as file:
-                        file.write(_line(self.header, shard, _text(results)))
+                if (results := self.entry(shard)) is None:
+                    self.add(shard, results := next(fresh))
                 yield results
 
 
@@ -159,6 +172,24 @@ def _locked(out: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def journal_of(job: Job, out: Path) -> Iterator[Journal]:
+    """The journal beside `out`, which is removed once the caller has written that."""
+    check_new(out)
+    with _locked(out):
+        journal = Journal(job, out.with_name(f"{out.name}.journal"))
+        try:
+            yield journal
+            journal.path.unlink(missing_ok=True)
+        finally:
+            if journal.path.exists() and journal.path.read_bytes() == journal.header:
+                journal.path.unlink()  # nothing to resume from
+
+
+def progress_bar(deals: int, shown: bool) -> tqdm:
+    return tqdm(total=deals, unit="deal", delay=2, mininterval=1, disable=not shown)
+
+
+@contextlib.contextmanager
 def running(job: Job, workers: Workers, out: Path | None, progress: bool) -> Iterator[Iterator[Any]]:
     """Each item's result, in order. The caller writes `out`; until then, a journal lies beside it."""
 
@@ -168,18 +199,10 @@ def running(job: Job, workers: Workers, out: Path | None, progress: bool) -> Ite
             bar.update(len(results))
         bar.close()
 
-    with tqdm(total=len(job.items), unit="deal", delay=2, mininterval=1, disable=not progress) as bar:
+    with progress_bar(len(job.items), progress) as bar:
         if out is None:
             with contextlib.closing(workers.map(job.work, job.shards)) as shards:
                 yield flat(shards)
             return
-        check_new(out)
-        with _locked(out):
-            journal = _Journal(job, out.with_name(f"{out.name}.journal"))
-            try:
-                with contextlib.closing(journal.results(workers, bar)) as shards:
-                    yield flat(shards)
-                journal.path.unlink(missing_ok=True)
-            finally:
-                if journal.path.exists() and journal.path.read_bytes() == journal.header:
-                    journal.path.unlink()  # nothing to resume from
+        with journal_of(job, out) as journal, contextlib.closing(journal.results(workers, bar)) as shards:
+            yield flat(shards)

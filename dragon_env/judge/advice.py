@@ -13,7 +13,7 @@ from dragon_env.engine.game import Game
 from dragon_env.judge.judge import Judge
 from dragon_env.judge.luck import luck_of_turns
 from dragon_env.search.foresight import best_turn, foresight_for, move_values, turn_values
-from dragon_env.search.lines import spelled_out
+from dragon_env.search.lines import follow, spelled_out
 from dragon_env.search.stretch import MOST_NODES, NOTHING, lines_of
 from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
 from dragon_env.search.valuer import STOCK_ORDERS, seed_of
@@ -22,7 +22,7 @@ from dragon_env.states import States, positions_in
 _NODES, _TURNS = 100, 2  # after each move
 _HEAD_START = 0.02  # of the move that `best` would make: a smaller lead is more often noise than not
 _SUSPECTS = 6
-_SMALLEST_MISTAKE = 0.02
+SMALLEST_MISTAKE = 0.02
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,18 @@ def _as_known(state: States) -> States:
 def _chances(judge: Judge, state: States, moves: np.ndarray, shortcuts: bool = False) -> np.ndarray:
     value = _after_a_look if stock_is_seen(state)[0] else _before_a_look
     return value(judge, _as_known(state), moves, shortcuts)
+
+
+def chances_of_moves(judge: Judge, state: States, moves: np.ndarray, shortcuts: bool) -> np.ndarray:
+    """The win chance of each move or shortcut that an environment offers in one position."""
+    if not shortcuts or state.masks(shortcuts=True)[0, moves].all():
+        return _chances(judge, state, moves, shortcuts)
+    # Where `repeats` drops a forced shortcut, an environment offers the others, which `States` refuse.
+    known = state.observe()
+    worlds = States.sample(judge.rules, known, STOCK_ORDERS, seed_of(known))
+    after = States.concatenate([worlds] * len(moves))
+    follow(positions_in(after), moves.repeat(STOCK_ORDERS)[:, None])
+    return judge.values(with_stock_seen(after)).reshape(len(moves), -1).mean(axis=1)
 
 
 def _plan(judge: Judge, state: States, shortcuts: bool = False) -> list[int]:
@@ -188,9 +200,9 @@ def review(game: Game, judge: Any = None) -> Review:
     drops = judge.values(seen[:-1]) - np.bincount(
         outcomes.parents, judge.values(outcomes.states) * outcomes.probabilities, len(moves)
     )
-    suspects = [at for at in np.argsort(-drops)[:_SUSPECTS].tolist() if drops[at] > _SMALLEST_MISTAKE / 2]
+    suspects = [at for at in np.argsort(-drops)[:_SUSPECTS].tolist() if drops[at] > SMALLEST_MISTAKE / 2]
     mistakes = [_mistake(judge, states[at], at + 1, moves[at]) for at in suspects]
-    mistakes = sorted((one for one in mistakes if one.cost >= _SMALLEST_MISTAKE), key=lambda one: -one.cost)
+    mistakes = sorted((one for one in mistakes if one.cost >= SMALLEST_MISTAKE), key=lambda one: -one.cost)
     luck = float(luck_of_turns(judge.values, seen[0], [moves]).luck[0])
     if stock_is_seen(states[-1])[0]:  # its order was luck too
         luck += float(judge.values(seen[0])[0] - chances[0])

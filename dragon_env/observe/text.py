@@ -66,8 +66,8 @@ def _rules_in_words(rules: Rules) -> list[str]:
     return [*lines, "Piles are listed from the bottom up. ## is unknown; a card in brackets is face down."]
 
 
-def position_in_words(rules: Rules, table: Table, actions: Iterable[int]) -> str:
-    """The rules, the table as the player knows it, and the moves on offer."""
+def table_in_words(rules: Rules, table: Table) -> str:
+    """The table as the player knows it."""
 
     def row(cards: list[int], face_down: int) -> str:
         signs = [CARD_SIGNS[card] for card in cards]
@@ -79,13 +79,23 @@ def position_in_words(rules: Rules, table: Table, actions: Iterable[int]) -> str
         CARD_SIGNS[N_RANKS * suit + count - 1] if count else f"no {SUIT_SIGNS[suit]}"
         for suit, count in enumerate(table.foundations)
     ]
-    lines = [*_rules_in_words(rules), "", f"Foundations: {', '.join(tops)}"]
+    lines = [f"Foundations: {', '.join(tops)}"]
     if rules.stock_size:
         name = "Stock" if rules.draw else "Reserve"
         lines.append(f"{name}, next card first: {row(table.stock, len(table.stock))}")
     if rules.draw:
         lines.append(f"Waste, top card last: {row(table.waste, 0)}")
     lines += [f"Pile {pile}: {row(cards, table.face_down[pile])}" for pile, cards in enumerate(table.piles)]
+    return "\n".join(lines)
+
+
+def offers_in_words(rules: Rules, table: Table, actions: Iterable[int]) -> str:
     only_ends = STOCK_ACTION if not table.stock and not table.waste else None
     offers = [END_THE_GAME if action == only_ends else describe(rules, table, action) for action in actions]
-    return "\n".join([*lines, "", *(["Moves on offer:", *offers] if offers else ["The game is over."])])
+    return "\n".join(["Moves on offer:", *offers]) if offers else "The game is over."
+
+
+def position_in_words(rules: Rules, table: Table, actions: Iterable[int]) -> str:
+    """The rules in brief, the table and the moves on offer."""
+    brief = "\n".join(_rules_in_words(rules))
+    return "\n\n".join([brief, table_in_words(rules, table), offers_in_words(rules, table, actions)])

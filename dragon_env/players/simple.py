@@ -1,4 +1,4 @@
-"""The fair agents that need no search: `random` and `heuristic`."""
+"""The fair agents that need no search: `first`, `random` and `heuristic`."""
 
 import numpy as np
 
@@ -14,6 +14,16 @@ from dragon_env.search.priority import priority
 def _draw_numbers(states: np.ndarray, games: np.ndarray, bounds: np.ndarray) -> None:
     for row in range(len(games)):
         states[games[row]], bounds[row] = random_below(states[games[row]], max(bounds[row], 1))
+
+
+class FirstAgent:
+    """Takes the first move on offer, as a model might that reads no further."""
+
+    def __init__(self, game: str) -> None:
+        self.keywords = {"mask": "useful", "repeats": "mask", "observation": "compact"}
+
+    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return np.argmax(masks, axis=1)
 
 
 class RandomAgent:

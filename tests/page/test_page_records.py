@@ -9,6 +9,7 @@ from dragon_env import evaluate, solve, verdicts
 from dragon_env.formats.results import load_played
 from dragon_env.search.solver import Solution
 from dragon_env.web import app
+from helpers import DATA
 from plain import numbered_layout
 from player import DEAL, LINK, after, record_text
 
@@ -27,6 +28,14 @@ def test_records_go_both_ways(visit, tmp_path):
     player.expect_position(after(result.records[1].moves[:21], "klondike3", 6))
     player.press("Back to my hand")
     player.expect_position(after([416]))
+
+
+def test_a_language_models_result_opens(visit):
+    player, path = visit(LINK), DATA / "formats" / "result-1-transcripts.json"
+    player.open_file(path.read_text(encoding="utf-8"))
+    player.page.select_option("#records", "1")
+    player.page.fill("#slider", "12")
+    player.expect_position(after(load_played(path).records[1].moves[:12], "klondike3", 10_001))
 
 
 def test_a_broken_record_file_is_named_and_costs_nothing(visit):

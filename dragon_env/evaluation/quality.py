@@ -1,0 +1,171 @@
+"""Move quality: the win chance that an agent's choices gave away. docs/language.md gives the method."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dragon_env.engine.cards import whole_number
+from dragon_env.engine.rules import GAMES
+from dragon_env.envs.keywords import Keywords
+from dragon_env.evaluation.choices import Choice, choices_in
+from dragon_env.formats.records import Record
+from dragon_env.formats.results import Result
+from dragon_env.jobs.journal import Job, running
+from dragon_env.jobs.workers import Workers
+from dragon_env.judge.advice import SMALLEST_MISTAKE, chances_of_moves
+from dragon_env.judge.judge import Judge
+
+
+@dataclass(frozen=True)
+class Blunder:
+    game: int
+    """Its place in the result, from 1."""
+    deal: int | None
+    move: int
+    """The number of its first single move, from 1."""
+    played: str
+    better: str
+    cost: float
+    table: str
+    """As the player knew it before the move."""
+
+    def __str__(self) -> str:
+        deal = "" if self.deal is None else f" (deal {self.deal})"
+        return (
+            f"Game {self.game}{deal}, move {self.move}: {self.played} cost {100 * self.cost:.0f} points. "
+            f"Better: {self.better}.\n{self.table}"
+        )
+
+
+@dataclass(frozen=True)
+class Quality:
+    """All figures are in win chance, from 0 to 1. Those for a choice are None if there was none."""
+
+    agent: str
+    game: str
+    shortcuts: bool
+    judge: str
+    games: int
+    choices: int
+    cost: float | None
+    """The mean over the choices."""
+    cost_ci95: tuple[float, float] | None
+    random_cost: float | None
+    """What a uniformly random choice would have cost in the same positions."""
+    relative_cost: float | None
+    """`cost` divided by `random_cost`."""
+    relative_ci95: tuple[float, float] | None
+    forfeited: float
+    """The mean over the games of what was left when the agent resigned or reached a limit."""
+    costs: list[list[float]]
+    """For each game, the cost of each choice."""
+    blunders: list[Blunder]
+
+    def __str__(self) -> str:
+        def within(interval: tuple[float, float] | None, scale: int) -> str:
+            if interval is None:
+                return "(too few games for an interval)"
+            return f"(95% interval {scale * interval[0]:.2f} to {scale * interval[1]:.2f})"
+
+        among = "shortcuts" if self.shortcuts else "single moves"
+        lines = [
+            f"{self.agent} on {self.game}: {self.choices:,} choices among {among} in {self.games:,} games"
+        ]
+        if self.cost is not None and self.random_cost is not None:
+            lines.append(f"a choice:  gave away {100 * self.cost:.2f} points {within(self.cost_ci95, 100)}")
+            lines.append(f"at random: {100 * self.random_cost:.2f} points in the same positions")
+        if self.relative_cost is not None:
+            lines.append(f"relative:  {self.relative_cost:.2f} of that {within(self.relative_ci95, 1)}")
+        lines.append(f"forfeited: {100 * self.forfeited:.1f} points a game, by resigning or reaching a limit")
+        return "\n\n".join(["\n".join(lines), *map(str, self.blunders)])
+
+
+def _appraise(judge: Judge, choice: Choice, shortcuts: bool) -> dict[str, Any]:
+    chances, game = chances_of_moves(judge, choice.state, choice.offered, shortcuts), choice.state.game(0)
+    cost = float(chances.max() - chances[choice.offered == choice.action][0])
+    found = {"cost": cost, "random_cost": float(chances.max() - chances.mean())}
+    if cost < SMALLEST_MISTAKE:
+        return found
+    played, better = game.describe(choice.action), game.describe(int(choice.offered[chances.argmax()]))
+    blunder = {"move": choice.moves_before + 1, "played": played, "better": better, "table": str(game)}
+    return found | {"blunder": blunder}
+
+
+def _measure(judge: Judge, keywords: Keywords, records: Sequence[Record]) -> list[dict[str, Any]]:
+    measured = []
+    for record in records:
+        choices, went_on = choices_in(record, keywords)
+        left = judge.win_chance(record.replayed().observation()[None]).item() if went_on else 0.0
+        real = [_appraise(judge, one, keywords.shortcuts) for one in choices if len(one.offered) > 1]
+        measured.append({"choices": real, "forfeited": left})
+    return measured
+
+
+def _ratio(tops: np.ndarray, bottoms: np.ndarray) -> tuple[float | None, tuple[float, float] | None]:
+    """The ratio of two sums over games, and its 95% interval. The choices of one game are not independent."""
+    from scipy.stats import t
+
+    tops, bottoms = tops[bottoms > 0], bottoms[bottoms > 0]
+    if len(tops) == 0:
+        return None, None
+    ratio = float(tops.sum() / bottoms.sum())
+    if len(tops) == 1:
+        return ratio, None
+    error = (tops - ratio * bottoms).std(ddof=1) / bottoms.mean() / math.sqrt(len(tops))
+    half = float(t.ppf(0.975, len(tops) - 1) * error)
+    return ratio, (max(ratio - half, 0.0), ratio + half)
+
+
+def move_quality(
+    result: Result,
+    games: int | None = None,
+    *,
+    blunders: int = 3,
+    judge: Any = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Quality:
+    """What the choices in a result's first `games` gave away, by the judge, and the worst `blunders`."""
+    if not hasattr(result, "records"):
+        raise ValueError(f"move_quality takes what evaluate or load_result returns, not {result!r:.60}")
+    keywords, blunders = Keywords.parse(result.keywords), whole_number(blunders, "blunders", 0)
+    if keywords.reveal:
+        raise ValueError("the judge values fair play only, and on the reveal track an agent sees every card")
+    records = result.records[: None if games is None else whole_number(games, "games", 1, result.games)]
+    judge = Judge.load(GAMES[result.game], judge)
+    job = Job(functools.partial(_measure, judge, keywords), records, 1, None)
+    with running(job, Workers(workers), None, progress) as outcomes:
+        measured = list(outcomes)
+    by_game = [game["choices"] for game in measured]
+    counts = np.array(list(map(len, by_game)))
+    costs, random_costs = (
+        np.array([sum(choice[name] for choice in choices) for choices in by_game])
+        for name in ("cost", "random_cost")
+    )
+    found = [
+        Blunder(number, record.deal, cost=choice["cost"], **choice["blunder"])
+        for number, (record, choices) in enumerate(zip(records, by_game, strict=True), 1)
+        for choice in choices
+        if "blunder" in choice
+    ]
+    (cost, cost_ci95), (relative, relative_ci95) = _ratio(costs, counts), _ratio(costs, random_costs)
+    return Quality(
+        agent=result.agent,
+        game=result.game,
+        shortcuts=keywords.shortcuts,
+        judge=judge.name,
+        games=len(records),
+        choices=int(counts.sum()),
+        cost=cost,
+        cost_ci95=cost_ci95,
+        random_cost=_ratio(random_costs, counts)[0],
+        relative_cost=relative,
+        relative_ci95=relative_ci95,
+        forfeited=sum(game["forfeited"] for game in measured) / len(records),
+        costs=[[choice["cost"] for choice in choices] for choices in by_game],
+        blunders=sorted(found, key=lambda one: -one.cost)[:blunders],
+    )

@@ -1,0 +1,71 @@
+"""Calling a user's `ask`, plain or async, and telling whether it is still the same model."""
+
+import asyncio
+import contextlib
+import functools
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from dragon_env.evaluation.origins import origin
+from dragon_env.language.conversation import Message
+
+Ask = Callable[[list[Message]], Any]
+
+_LOOP_LOCK = threading.Lock()
+
+
+@functools.cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """One for the whole process, as an async client stays tied to the loop that it was first used on.
+
+    It has a thread of its own, because a notebook's thread already runs a loop.
+    """
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+async def _outcome(answer: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    try:
+        return await answer, None
+    except BaseException as error:  # a SystemExit or a KeyboardInterrupt would stop the loop for good
+        return None, error
+
+
+def call(ask: Ask, messages: list[Message]) -> Any:
+    """The answer, once it has come."""
+    answer = ask(messages)
+    if not inspect.isawaitable(answer):
+        return answer
+    with _LOOP_LOCK:
+        loop = _loop()
+    answer, error = asyncio.run_coroutine_threadsafe(_outcome(answer), loop).result()
+    if error is not None:
+        raise error
+    return answer
+
+
+def is_async(ask: Ask) -> bool:
+    return inspect.iscoroutinefunction(ask) or inspect.iscoroutinefunction(type(ask).__call__)
+
+
+def name_of(ask: Ask) -> str:
+    while isinstance(ask, functools.partial):
+        ask = ask.func
+    return getattr(ask, "__name__", type(ask).__name__)
+
+
+def likeness(ask: Ask) -> list[str]:
+    """Its code and the strings that it refers to, such as a model's name. Counters and clients may change."""
+    values: list[Any] = [origin(ask, ask)["agent_kind"]]
+    while isinstance(ask, functools.partial):
+        values, ask = [*values, *ask.args, *ask.keywords.values()], ask.func
+    values += getattr(getattr(ask, "__self__", ask), "__dict__", {}).values()
+    with contextlib.suppress(
+        TypeError, ValueError
+    ):  # it is no function, or a variable of it has no value yet
+        used = inspect.getclosurevars(ask)
+        values += [*used.nonlocals.values(), *used.globals.values(), *(ask.__defaults__ or ())]
+    return sorted(value for value in values if isinstance(value, str))
