@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 
@@ -25,7 +25,8 @@ class Places:
             raise HTTPException(503, "the server is busy with other searches: try again in a moment")
         stop = Event()
         working = asyncio.wrap_future(self._threads.submit(work, stop))
-        leaving = asyncio.ensure_future(request.receive())  # after the body, only a disconnection can come
+        # After the body, only a disconnection can come.
+        leaving: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
         self._free -= 1
         try:
             await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)

@@ -136,6 +136,20 @@ def test_a_phone_on_its_side_uses_its_width_and_shows_every_hint_legibly(visit, 
         player.rush([move])
 
 
+def test_the_card_to_move_stays_in_view_when_its_foundation_cannot(visit):
+    player = visit("?deal=27", **PHONE | {"viewport": {"width": 320, "height": 330}})
+    game = Game("dragon", 27)
+    for move in player.own_hints("dragon", 27):
+        if move % 8 == 7 and any(move // 8 in pile[9:] for pile in game.table.piles):
+            break
+        game.play(move)
+    player.rush(game.moves)
+    player.keys("h")
+    expect(player.status).to_contain_text("to its foundation")
+    assert in_view(player, ".hinted:not(.target)")
+    assert not in_view(player, ".target")
+
+
 def test_a_swipe_scrolls_a_long_pile_and_plays_nothing(visit):
     player = visit("?deal=90", **SIDEWAYS)
     game = after(player.own_hints("dragon", 90, 27), deal=90)

@@ -260,9 +260,11 @@ export class Board {
     return { top: Math.min(...tops) - MARGIN, bottom: lowest + legibleStrip(this.#layout), wholeBottom: lowest + this.#layout.height };
   }
 
-  /** Scroll no further than it takes, and show the lowest item whole if there is room. @param {HTMLElement[]} items */
+  /** Scroll no further than it takes, and show the lowest item whole if there is room. The first always shows. @param {HTMLElement[]} items */
   #scrollTo(items) {
     const { top, wholeBottom } = this.#extent(items);
-    this.frame.scrollTop = Math.min(top, Math.max(this.frame.scrollTop, wholeBottom - this.frame.clientHeight));
+    const { scrollTop, clientHeight } = this.frame;
+    const least = this.#extent(items.slice(0, 1)).bottom - clientHeight;
+    this.frame.scrollTop = Math.min(Math.max(top, least), Math.max(scrollTop, wholeBottom - clientHeight));
   }
 }
