@@ -15,6 +15,7 @@ WRAPPINGS = [
     "(MOVE)",
     "```\nMOVE\n```",
     "```text\nMOVE\n```",
+    "```\nMOVE\n```\nThat is better than to resign.",
     r"\boxed{MOVE}",
     r"$\boxed{\text{MOVE}}$",
     "I could resign, or go on.\n\\[\n\\boxed{MOVE}\n\\]",

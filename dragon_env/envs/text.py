@@ -50,6 +50,7 @@ _SPELLINGS: list[tuple[str, Any]] = [
     (r"\\(club|diamond|heart|spade)suit", lambda found: _SUIT_WORDS[found[1]]),
     (r"\\(?:text[a-z]{0,2}|mathrm|mathbf) ?\{([^{}]{0,200})\}", r"\1"),
     (r"\\(?:to|rightarrow)\b|[-=]{1,2}>|→", " to "),
+    (r"```(?:[a-z]{0,9}\r?\n)?([^`\n]{1,200})\n?```", r"[\1]"),  # a fence sets a line apart, as brackets do
     (r"[*`$\ufe0e\ufe0f]|(?<![a-z0-9])_|_(?![a-z0-9])", ""),
     (r"(?:[^\S\n]|\\[ ,;]|~)+", " "),
     (
@@ -94,7 +95,8 @@ _MARKED = re.compile(
 _BRACKETED = re.compile(r"\[([^\[\]\n]{0,200})\]")
 _CLAUSE_END = re.compile(r"[\n.,;!]|\b(?:because|since|so|but|which)\b")
 _DOUBT = re.compile(
-    rf"\b(?:not|never|cannot|avoid|illegal|invalid|impossible|instead of|rather than|or)\b|n['’]t\b"  # noqa: RUF001
+    rf"\b(?:no|not|never|cannot|avoid|illegal|invalid|impossible|bad|wrong|mistake|instead of|rather than)\b"
+    r"|\bor\b|n['’]t\b"  # noqa: RUF001
     rf"|{_CARD} ?(?:and|/) ?{_CARD}"
 )
 _PILE_LINE = re.compile(r"^Pile [0-9]: (?:.* )?(\S+)$", re.MULTILINE)
@@ -210,8 +212,8 @@ def read_answer(words: str, position: Any) -> int:
     if not text:
         raise _no_move(words, "it is empty, or holds nothing but thinking", "empty")
     meanings: dict[int | str, re.Match[str]] = {}
-    any_doubted = False
-    for part in _answering_parts(text):
+    parts, any_doubted = _answering_parts(text), False
+    for part in parts:
         for move, doubted in _named_moves(part):
             any_doubted |= doubted
             try:
@@ -227,6 +229,8 @@ def read_answer(words: str, position: Any) -> int:
             words, "it denies a move or leaves a choice, so give only the one to play", "ambiguous"
         )
     (move,) = meanings.values()
+    if move["resign"] and not any(map(_alone, parts)):  # weak models echo the word from their instructions
+        raise _no_move(words, 'to give up, write "resign" on a line of its own')
     return _action(move, tops)
 
 
