@@ -178,7 +178,7 @@ def evaluate(
         )
     else:
         player = ready.player(agent_name(agent), game, in_force, seed, illegal_limit)
-    records, cut_off, totals = [], [], Counter[str]()
+    records, cut_off, totals = [], list[Any](), Counter[str]()
     with player.outcomes(chosen, where, None if out is None else Path(out), progress) as outcomes:
         for deal, outcome in zip(chosen, outcomes, strict=True):
             actions = outcome["actions"]
