@@ -85,10 +85,13 @@ def test_a_version_1_run_with_shortcuts_resumes_and_claims_no_count_of_environme
     assert (result["steps"], result["environment_steps"]) == (128, None)
 
 
-def test_a_version_2_run_resumes(tmp_path):
-    shutil.copytree(DATA / "formats" / "run-2", tmp_path / "run")
+@pytest.mark.parametrize("sample", ["run-2", "run-2-overlap", "run-3"])
+def test_a_stored_run_resumes(sample, tmp_path):
+    shutil.copytree(DATA / "formats" / sample, tmp_path / "run")
     earlier = json.loads((tmp_path / "run" / "result.json").read_text())
+    assert dragon_agents.resume(tmp_path / "run")["evaluations"] == earlier["evaluations"]
     result = dragon_agents.resume(tmp_path / "run", budget=2000)
+    assert result["settings"]["shortcuts"] == earlier["settings"]["shortcuts"]
     assert result["evaluations"][:-1] == earlier["evaluations"]
     assert earlier["environment_steps"] < result["environment_steps"] <= 2000
 
