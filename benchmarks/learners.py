@@ -47,9 +47,10 @@ class Row(NamedTuple):
 
 
 def ppo_settings(game: str, budget: int) -> dict[str, Any]:
-    """The default settings, but for the few changes that a long run or a stock calls for."""
+    """The settings that the published rows were trained with."""
     draws = dragon_env.GAMES[game].draw
     settings: dict[str, Any] = {"budget": budget, "eval_every": budget // (10 if game == "dragon" else 4)}
+    settings |= {"reward": "progress", "shortcuts": False}
     if budget > BUDGETS["1m"]:
         longer = {"envs": 512, "entropy_weight": 0.005, "eval_every": budget // 5, "eval_deals": 5000}
         return settings | longer | {"shortcuts": True}

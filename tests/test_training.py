@@ -292,16 +292,19 @@ def test_every_update_has_a_learning_rate_above_0(tmp_path, length):
 
 
 @pytest.mark.parametrize(
-    ("given", "shortcuts"),
+    ("given", "shortcuts", "reward"),
     [
-        ({}, True),
-        ({"autoplay": False}, False),
-        ({"game": "klondike3", "memory": False}, False),
-        ({"learner": "judge"}, False),
+        ({}, True, "win"),
+        ({"policy": "mlp"}, True, "progress"),
+        ({"rules": YUKON.to_dict()}, True, "progress"),
+        ({"autoplay": False}, False, "progress"),
+        ({"game": "klondike3", "memory": False}, False, "progress"),
+        ({"learner": "judge"}, False, "progress"),
     ],
 )
-def test_shortcuts_are_the_default_where_the_other_settings_allow_them(given, shortcuts):
-    assert Settings(**given).shortcuts is shortcuts
+def test_shortcuts_and_the_reward_follow_from_the_other_settings(given, shortcuts, reward):
+    settings = Settings.parse(given)
+    assert (settings.shortcuts, settings.reward) == (shortcuts, reward)
 
 
 @pytest.mark.parametrize(

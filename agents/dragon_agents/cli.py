@@ -26,7 +26,7 @@ def _parser() -> tuple[argparse.ArgumentParser, CliSettingsSource[Any]]:
     add("--seeds", type=int, nargs="+", metavar="SEED", help="a run for each, side by side")
     add("--workers", type=int, metavar="N", help="processes for --seeds (default: one a core)")
     add("--ray", nargs="?", const="", metavar="ADDRESS", help="run --seeds on a Ray cluster")
-    usual = DEFAULTS | {"shortcuts": True}
+    usual = DEFAULTS | {"shortcuts": True, "reward": "win"}
     fields: dict[str, Any] = {name: (TYPES[name], default) for name, default in usual.items()}
     model = create_model("Settings", __base__=BaseSettings, **fields)
     style: dict[str, Any] = {"cli_kebab_case": True, "cli_implicit_flags": True, "cli_hide_none_type": True}

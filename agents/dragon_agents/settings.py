@@ -46,7 +46,9 @@ class Settings:
     ] = 32
     rounds: Annotated[int, _about("times that each card reads its neighbours", 0, 16)] = 1
 
-    reward: Annotated[Literal["progress", "win"], _about("progress or win")] = "progress"
+    reward: Annotated[Literal["progress", "win"] | None, _about("by default win, where wins are common")] = (
+        None
+    )
     autoplay: Annotated[bool, _about("the environment plays safe cards up")] = True
     reveal: Annotated[bool, _about("show every card")] = False
     shortcuts: Annotated[bool | None, _about("one action is one real choice, where the rest allows it")] = (
@@ -95,6 +97,10 @@ class Settings:
         self._resolve_game()
         if self.shortcuts is None:  # they play safe cards up, and reach into a stock that must be remembered
             self._set("shortcuts", self.learner == "ppo" and self.autoplay and self.memory)
+        if self.reward is None:
+            # Progress pays for wandering through lost games, but it is needed where wins may be too rare.
+            wins_are_common = self.shortcuts and self.policy == "card" and self.rules is None
+            self._set("reward", "win" if wins_are_common else "progress")
         if not isinstance(self.policy, str) or not (self.policy in POLICIES or ":" in self.policy):
             raise ValueError(
                 f"policy must be 'card', 'mlp', a class or 'module:Class', not {self.policy!r:.60}"
@@ -172,7 +178,7 @@ class Settings:
 
 
 DEFAULTS = {field.name: field.default for field in fields(Settings) if field.default is not MISSING}
-_LEFT_OUT = DEFAULTS | {"shortcuts": False}
+_LEFT_OUT = DEFAULTS | {"shortcuts": False, "reward": "progress"}
 """What each setting is where it has no effect."""
 TYPES: dict[str, Any] = {field.name: field.type for field in fields(Settings)}
 
