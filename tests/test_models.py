@@ -90,6 +90,14 @@ class Mirrored(gym.ActionWrapper):
         return self.unwrapped.action_masks()[::-1]
 
 
+class NarrowedInfo(gym.Wrapper):
+    """It has no effect on MaskablePPO, which does not read `info`."""
+
+    def step(self, action):
+        *outcome, info = self.env.step(action)
+        return *outcome, info | {"action_mask": np.arange(417) == info["action_mask"].argmax()}
+
+
 def last_move_only(env):
     """Its function holds the environment, as users' often do."""
     return ActionMasker(env, lambda _: np.arange(417) == np.flatnonzero(env.unwrapped.action_masks())[-1])
@@ -120,7 +128,7 @@ def as_floats(env):
         lambda: single(lambda env: FrameStackObservation(WinnableDeals(env), 3)),
         *(
             lambda wrap=wrap: single(wrap)
-            for wrap in (flat_stack, scaled, NormalizeObservation, last_move_only, Mirrored)
+            for wrap in (flat_stack, scaled, NormalizeObservation, last_move_only, Mirrored, NarrowedInfo)
         ),
     ],
 )

@@ -62,6 +62,7 @@ class Predictor:
     """A model or policy that plays deterministically, with a memory for each game if it has one."""
 
     batch_size = 1000  # each call of a network costs as much as 100 more positions in it
+    asks_for_masks = True  # MaskablePPO calls `action_masks`, and never reads the mask in `info`
 
     def __init__(self, model: Any, wrap: Wrap | None = None) -> None:
         policy = _for_game(getattr(model, "policy", model), getattr(model, "game", None))

@@ -94,8 +94,11 @@ class WrappedRound(Round):
         self._envs, self._attempts = zip(
             *(wrapped_game(rules, keywords, one, wrap) for one in starts), strict=True
         )
-        self._asks_for_masks = has_own_masks(self._envs[0])
         self._cut_off = np.zeros(len(starts), np.bool_)
+
+    def play(self, agent: Any, seed: int, illegal_limit: int | None = None) -> list[Attempt]:
+        self._asks_for_masks = getattr(agent, "asks_for_masks", False) or has_own_masks(self._envs[0])
+        return super().play(agent, seed, illegal_limit)
 
     def _note(self, game: int, observation: Any, info: dict[str, Any]) -> None:
         asks = self._asks_for_masks or "action_mask" not in info
