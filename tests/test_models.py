@@ -80,6 +80,29 @@ class Halved(VecEnvWrapper):
         return observations // 2, *rest
 
 
+class Doubled(VecEnvWrapper):
+    def reset(self):
+        return self.venv.reset()
+
+    def step_wait(self):
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, 2 * rewards, dones, infos
+
+
+class HalvedLater(Halved):
+    reset = Doubled.reset
+
+
+class Shifted(Doubled):
+    def step_async(self, actions):
+        self.venv.step_async((actions + 1) % 417)
+
+
+class Unmasked(Doubled):
+    def env_method(self, name, *arguments, **keywords):
+        return np.ones((self.num_envs, 417), np.bool_)
+
+
 class Mirrored(gym.ActionWrapper):
     mirrored = True
 
@@ -124,6 +147,7 @@ def as_floats(env):
     [
         lambda: VecNormalize(single()),
         lambda: VecFrameStack(single(), 3),
+        lambda: Doubled(VecNormalize(VecFrameStack(single(), 2))),
         lambda: VecNormalize(VecFrameStack(single(as_floats), 2)),
         lambda: single(lambda env: FrameStackObservation(WinnableDeals(env), 3)),
         *(
@@ -272,6 +296,10 @@ def test_what_cannot_be_repeated_is_refused(tmp_path):
     for agent, given, cause in (
         (tmp_path / "other.zip", {}, "no Stable-Baselines3 model"),
         (model, {}, "trained through Halved"),
+        *(
+            (trained(kind(single())), {}, f"through {kind.__name__}")
+            for kind in (HalvedLater, Shifted, Unmasked)
+        ),
         (locked, {}, "wrappers cannot be copied"),
         (broken, {}, "value_net.bias holds NaN"),
         (trained(unlike), {}, "not all wrapped alike"),

@@ -1,4 +1,3 @@
-import math
 from collections import Counter
 from types import SimpleNamespace
 
@@ -70,7 +69,7 @@ def test_a_win_that_does_not_fit_the_step_limit_is_no_win():
     for limit in (1, 3, 4):
         search = solver._Search(game, solver._THOROUGH)
         search.step_limit = limit
-        search.go_on(100, math.inf)
+        search.go_on(100, lambda: False)
         assert (search.line() is not None) == (limit == 4)
 
 

@@ -70,8 +70,13 @@ def test_training_with_shortcuts_learns_within_its_budget_of_environment_steps(t
     assert 85_000 < result["environment_steps"] <= 100_000 < sum(watcher.steps)
     assert result["environment_steps"] == sum(watcher.steps[: result["steps"] // 64]) > 3 * result["steps"]
     agent = dragon_agents.load(tmp_path)
-    for player in (agent, agent.policy):  # one move at a time, and through the keyword
-        assert evaluate(player, "klondike3", VALIDATION_DEALS[:300], workers=1).wins == best["wins"]
+    single, whole = (
+        evaluate(one, "klondike3", VALIDATION_DEALS[:300], workers=1) for one in (agent, agent.policy)
+    )
+    assert whole.wins == best["wins"]
+    # One move at a time, it plays the same game, and plays on where no shortcut is left.
+    for longer, shorter in zip(single.records, whole.records, strict=True):
+        assert longer.moves[: len(shorter.moves)] == shorter.moves
     assert dragon_agents.resume(tmp_path) == json.loads(json.dumps(result))
     assert 100_000 < dragon_agents.resume(tmp_path, budget=115_000)["environment_steps"] <= 115_000
 

@@ -10,6 +10,7 @@ import cloudpickle
 import gymnasium as gym
 import numpy as np
 
+from dragon_env.evaluation.vec_wrappers import changes_only_rewards
 from dragon_env.evaluation.wrapped import Wrap, has_own_masks, layers
 
 # Wrappers that change nothing of what an agent sees or does. They go by name, as that is all that another
@@ -89,13 +90,13 @@ class TrainingEnv:
         """What `VecNormalize` and `VecFrameStack` do to observations, from the innermost out."""
         self.observation_space = env.observation_space
         """Of the observations that reach the filters."""
-        self._unknown: list[str] = []
+        self._unknown: list[Any] = []
         while isinstance(env, vec_env.VecEnvWrapper):
             if type(env) in (vec_env.VecNormalize, vec_env.VecFrameStack):
                 self.filters.insert(0, self._filter(env))
                 self.observation_space = env.venv.observation_space
             elif type(env) not in (vec_env.VecMonitor, vec_env.VecVideoRecorder, vec_env.VecCheckNan):
-                self._unknown.append(type(env).__name__)
+                self._unknown.append(env)
             env = env.venv
         self._inner, self._singles = env, getattr(env, "envs", [])
         self._elsewhere = isinstance(env, vec_env.SubprocVecEnv)
@@ -123,8 +124,12 @@ class TrainingEnv:
 
     def own_wrap(self) -> Wrap | None:
         """The wrappers of its single environments, or None if none matters. All others are refused."""
-        for name in self._unknown:
-            raise ValueError(f"this model was trained through {name}, which cannot be repeated: {GIVE_WRAP}")
+        for wrapper in self._unknown:
+            if not changes_only_rewards(wrapper, self._inner):
+                name = type(wrapper).__name__
+                raise ValueError(
+                    f"this model was trained through {name}, which cannot be repeated: {GIVE_WRAP}"
+                )
         if self._elsewhere:
             self._check_other_processes()
         chains = [[layer for layer in layers(env) if not _is_onlooker(layer)] for env in self._singles]
