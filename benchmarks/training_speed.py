@@ -1,6 +1,6 @@
 """Single moves a second in training, updates included, beside OpenSpiel's steps. Needs the `bench` extra.
 
-Run it on a quiet machine, with OMP_NUM_THREADS unset.
+It uses one thread. Run it on a quiet machine.
 """
 
 import statistics
@@ -44,13 +44,11 @@ def measure(settings: Settings) -> tuple[float, float]:
 
 
 def main() -> None:
-    cores = torch.get_num_threads()
-    print("| run | threads | moves a second | x OpenSpiel's steps |\n|---|--:|--:|--:|")
-    for number, (name, changes) in enumerate(RUNS.items()):
-        for threads in [1] if number else sorted({1, cores}):
-            torch.set_num_threads(threads)
-            speed, ratio = measure(Settings(**changes))
-            print(f"| {name} | {threads} | {speed:,.0f} | {ratio:.2f} |", flush=True)
+    torch.set_num_threads(1)
+    print("| run | moves a second | x OpenSpiel's steps |\n|---|--:|--:|")
+    for name, changes in RUNS.items():
+        speed, ratio = measure(Settings(**changes))
+        print(f"| {name} | {speed:,.0f} | {ratio:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
