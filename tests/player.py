@@ -35,8 +35,11 @@ FOLLOW_HINTS = """const positions = m.positionsOf({...given, moves: []}), moves 
 
 
 def find_browser(variable, *names):
-    path = os.environ.get(variable) or next(filter(None, map(shutil.which, names)), None)
-    needs(path, f"this test needs {names[0]}, on PATH or in ${variable}")
+    """Browser tests take as long as all the others, so they run only when asked for."""
+    path = os.environ.get(variable)
+    if not path and os.environ.get("DRAGON_TEST_ALL"):
+        path = next(filter(None, map(shutil.which, names)), None)
+    needs(path, f"this test needs the path of {names[0]} in ${variable}")
     return path
 
 
