@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import dragon_agents
 import dragon_env
-from dragon_agents import storage, weights
+from dragon_agents import torch_storage, weights
 from dragon_agents.memory import keep_freed_memory
 from dragon_env.evaluation.published import FOLDER
 from dragon_env.reporting.publishing import store_baseline
@@ -112,7 +112,7 @@ def _train(row: Row, seed: int, folder: RunFolder) -> Any:
         {"settings": settings, "steps": curve[-1]["steps"], "evaluations": curve}
     )
     with folder.locked():
-        storage.save(folder.best, header, agent.network)
+        torch_storage.save(folder.best, header, agent.network)
         folder.write_record(header, max(reversed(header.evaluations), key=lambda point: point.wins))
     return agent
 

@@ -9,11 +9,21 @@ from dragon_env.observe.decoding import as_cards
 from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.registry import open_game
 from dragon_env.runs.folder import RunFolder, weights_at
-from dragon_env.runs.weights import WeightsHeader, read_weights, weights_digest, write_weights
+from dragon_env.runs.weights import (
+    NETWORK,
+    OPTIMIZER,
+    WeightsHeader,
+    read_header,
+    read_weights,
+    weights_digest,
+    write_weights,
+)
 from dragon_env.statistics import rate_in_words, wilson_interval
 
 __all__ = [
     "CARD_COLUMNS",
+    "NETWORK",
+    "OPTIMIZER",
     "RunFolder",
     "ShortcutAgent",
     "WeightsHeader",
@@ -24,6 +34,7 @@ __all__ = [
     "needs_extra",
     "open_game",
     "rate_in_words",
+    "read_header",
     "read_json",
     "read_text",
     "read_weights",

@@ -154,7 +154,10 @@ def test_a_stopped_run_resumes_from_its_checkpoint(tiny, tmp_path, capsys, stop)
         stopped.header.evaluations,
     )
     updates = 256 // TINY["batch_size"] * Settings.epochs
-    assert resumed.tensors["optimizer.0.step"] == stopped.tensors["optimizer.0.step"] + updates
+    assert (
+        resumed.tensors(framework="torch")["optimizer.0.step"]
+        == stopped.tensors(framework="torch")["optimizer.0.step"] + updates
+    )
     rows = csv.DictReader(checkpoint.with_name("scalars.csv").read_text().splitlines())
     steps = [int(row["steps"]) for row in rows]
     assert steps == sorted(steps)
@@ -350,7 +353,8 @@ def test_nan_stops_a_run_by_name_and_the_last_good_weights_stay(tmp_path, spoil,
         dragon_agents.train(Settings(**TINY), tmp_path, callbacks=[Spoiler(spoil)])
     for name in ("best", "checkpoint"):
         assert all(
-            one.isfinite().all() for one in storage.load(tmp_path / f"{name}.safetensors").tensors.values()
+            one.isfinite().all()
+            for one in storage.load(tmp_path / f"{name}.safetensors").tensors(framework="torch").values()
         )
     assert dragon_agents.resume(tmp_path)["steps"] == 512
 
@@ -375,7 +379,7 @@ def test_a_run_starts_from_shipped_weights_and_takes_their_game(tiny, tmp_path):
     assert main([*tiny, "--init", "klondike3", "--learning-rate", "0", "--out", "run"]) == 0
     ours, theirs = (storage.load(storage.locate(source)) for source in (tmp_path / "run", "klondike3"))
     assert (ours.settings.game, ours.settings.shortcuts, ours.header.steps) == ("klondike3", True, 512)
-    torch.testing.assert_close(ours.tensors, theirs.tensors)
+    torch.testing.assert_close(ours.tensors(framework="torch"), theirs.tensors(framework="torch"))
 
 
 def test_seeds_run_side_by_side_and_resume(tiny, tmp_path, capsys):
@@ -408,11 +412,11 @@ def test_a_network_of_ones_own_saves_resumes_and_evaluates(tiny, tmp_path, monke
     monkeypatch.syspath_prepend(tmp_path)
     own = ["--policy", "own_network:Net", "--policy-keywords", '{"size": 3}', "--observation", "compact"]
     assert main([*tiny, *own, "--out", "run"]) == 0
-    before = storage.load(tmp_path / "run" / "checkpoint.safetensors").tensors[
+    before = storage.load(tmp_path / "run" / "checkpoint.safetensors").tensors(framework="torch")[
         "policy.network.layers.0.weight"
     ]
     result = dragon_agents.resume("run", steps=1024)
-    after = storage.load(tmp_path / "run" / "checkpoint.safetensors").tensors[
+    after = storage.load(tmp_path / "run" / "checkpoint.safetensors").tensors(framework="torch")[
         "policy.network.layers.0.weight"
     ]
     assert after.shape == (3, 124)

@@ -62,7 +62,8 @@ def test_a_file_that_is_no_weights_is_refused(checkpoint):
 def test_loaded_weights_keep_no_file_mapped(checkpoint):
     needs(Path("/proc/self/maps").exists(), "this system does not list mapped files")
     stored = storage.load(checkpoint)
-    assert stored.tensors
+    tensors = stored.tensors(framework="torch")
+    assert tensors
     assert str(checkpoint) not in Path("/proc/self/maps").read_text()
 
 

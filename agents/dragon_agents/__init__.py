@@ -1,4 +1,4 @@
-"""Masked PPO agents for Dragon Solitaire and Klondike. They need the `train` extra."""
+"""Learners for Dragon Solitaire and Klondike. MaskablePPO and its networks need the `train` extra."""
 
 import importlib
 from typing import Any
@@ -19,7 +19,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    # On first use, so that `dragon-train --help` and its errors need no torch.
+    # On first use, so that the compiled learners need no torch.
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with needs_extra("train"):

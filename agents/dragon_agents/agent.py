@@ -13,6 +13,7 @@ from dragon_agents import classes
 from dragon_agents.policy import CardPolicy, FlatPolicy, ModulePolicy
 from dragon_agents.settings import Settings
 from dragon_agents.storage import Stored
+from dragon_agents.torch_storage import restore
 from dragon_env.toolkit import ShortcutAgent, find_rules
 
 
@@ -82,7 +83,7 @@ def stored_agent(stored: Stored) -> PolicyAgent | ShortcutPolicyAgent:
         spaces = env.observation_space, env.action_space
     policy_class, policy_keywords = policy_recipe(settings)
     policy = policy_class(*spaces, lambda _: 0.0, **policy_keywords)
-    stored.restore(policy)
+    restore(stored, policy)
     label(policy, settings.game, keywords)
     plays_single_moves = settings.shortcuts and keywords["observation"] == "compact"
     return ShortcutPolicyAgent(policy) if plays_single_moves else PolicyAgent(policy)

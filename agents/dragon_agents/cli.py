@@ -10,8 +10,9 @@ from typing import Any
 from pydantic import create_model
 from pydantic_settings import BaseSettings, CliSettingsSource
 
+from dragon_agents import seeds, training
 from dragon_agents.settings import DEFAULTS, TYPES, Settings, from_text, read_settings_file
-from dragon_env.toolkit import RunFolder, find_rules, needs_extra, open_game, rate_in_words
+from dragon_env.toolkit import RunFolder, find_rules, open_game, rate_in_words
 
 
 def _parser() -> tuple[argparse.ArgumentParser, CliSettingsSource[Any]]:
@@ -26,7 +27,7 @@ def _parser() -> tuple[argparse.ArgumentParser, CliSettingsSource[Any]]:
     add("--seeds", type=int, nargs="+", metavar="SEED", help="a run for each, side by side")
     add("--workers", type=int, metavar="N", help="processes for --seeds (default: one a core)")
     add("--ray", nargs="?", const="", metavar="ADDRESS", help="run --seeds on a Ray cluster")
-    usual = DEFAULTS | {"shortcuts": True, "reward": "win"}
+    usual = DEFAULTS | {"shortcuts": True, "reward": "win", "eval_every": Settings().eval_every}
     fields: dict[str, Any] = {name: (TYPES[name], default) for name, default in usual.items()}
     model = create_model("Settings", __base__=BaseSettings, **fields)
     style: dict[str, Any] = {"cli_kebab_case": True, "cli_implicit_flags": True, "cli_hide_none_type": True}
@@ -63,8 +64,6 @@ def _latest(given: dict[str, Any], seed: int | None) -> RunFolder:
 
 
 def _run_seeds(args: argparse.Namespace, given: dict[str, Any]) -> None:
-    from dragon_agents import seeds, training
-
     where = seeds.seed_workers([from_text("seed", str(seed)) for seed in args.seeds], args.workers, args.ray)
     if args.out:
         folders = {seed: RunFolder.of_seed(args.out, seed) for seed in args.seeds}
@@ -89,10 +88,6 @@ def _run_seeds(args: argparse.Namespace, given: dict[str, Any]) -> None:
 
 
 def _run(args: argparse.Namespace, given: dict[str, Any]) -> None:
-    if not args.resume and given.get("init") is None:
-        Settings.parse(given)  # before torch, which takes seconds to import
-    with needs_extra("train"):
-        from dragon_agents import training
     if not args.resume and given.get("init") is not None:
         given = training.inherited_settings(given) | given
     if args.seeds is not None:

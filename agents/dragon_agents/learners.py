@@ -1,26 +1,30 @@
 """What a learner must do, and the run that it reports to: evaluations, checkpoints, logs and the result."""
 
+import importlib
+import math
 import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Protocol
 
-import torch
 from tqdm import tqdm
 
-from dragon_agents import classes, storage
+from dragon_agents import storage
 from dragon_agents.curve import learning_curve
-from dragon_agents.logs import run_logger
+from dragon_agents.logs import Counts
 from dragon_agents.settings import LEARNERS, Settings
-from dragon_env.toolkit import RunFolder, WeightsHeader, rate_in_words, weights_digest, write_atomically
+from dragon_env.toolkit import (
+    RunFolder,
+    WeightsHeader,
+    needs_extra,
+    rate_in_words,
+    weights_digest,
+    write_atomically,
+)
 
 
 class Learner(Protocol):
     """A way to train a network. `LEARNERS` names each."""
-
-    network: Any
-    """The `nn.Module` whose weights are stored."""
-    optimizer: torch.optim.Optimizer
 
     def __init__(self, settings: Settings, device: str, steps_done: int) -> None: ...
 
@@ -30,13 +34,26 @@ class Learner(Protocol):
     def validation_wins(self) -> int:
         """Let the network as it stands play the run's validation deals, and log that under `eval/`."""
 
+    def broken_weights(self) -> str | None:
+        """The name of weights that are NaN or infinite, if any are."""
+
+    def save(self, path: Path, header: WeightsHeader, with_optimizer: bool) -> None: ...
+
+    def restore(self, stored: storage.Stored, with_optimizer: bool) -> None: ...
+
+    @staticmethod
+    def open_log(folder: RunFolder, first_step: int, counts: Counts) -> Any:
+        """What becomes `run.logger`. The run closes it."""
+
     @staticmethod
     def load(stored: storage.Stored) -> Any:
         """The agent of a weights file."""
 
 
 def learner_class(settings: Settings) -> type[Learner]:
-    return classes.find(LEARNERS[settings.learner])
+    module, name = LEARNERS[settings.learner].split(":")
+    with needs_extra("train"):
+        return getattr(importlib.import_module(module), name)
 
 
 class Run:
@@ -55,7 +72,6 @@ class Run:
         self.steps, self.environment_steps = progress.steps, progress.environment_steps
         self.evaluations = [point.model_dump(exclude_unset=True) for point in progress.evaluations]
         self._clock = "steps" if settings.budget is None else "environment_steps"
-        self._length = settings.budget or settings.steps
         self._budget_spent = False
 
     @property
@@ -65,28 +81,39 @@ class Run:
     @property
     def remaining(self) -> float:
         """The share of the run that is still to come."""
-        return max(1 - self._done / self._length, 0.0)
+        return max(1 - self._done / self.settings.length, 0.0)
+
+    def _learning_rate(self, done_before: int) -> float:
+        """It rises by where an update's steps end and falls by where they begin, so that it is never 0."""
+        settings = self.settings
+        rising, falling = settings.warmup * settings.length, (1 - settings.warmup) * settings.length
+        left = min((settings.length - done_before) / falling, 1.0) if falling else 1.0
+        fallen = {"linear": left, "cosine": (1 - math.cos(math.pi * left)) / 2, "constant": 1.0}
+        return settings.learning_rate * min(self._done / rising if rising else 1.0, fallen[settings.schedule])
 
     def has_room(self, environment_steps: int) -> bool:
         """Whether the budget allows so many more. A learner must not learn from steps that it does not."""
         self._budget_spent = (
-            self.settings.budget is not None and self._done + environment_steps > self._length
+            self.settings.budget is not None and self._done + environment_steps > self.settings.length
         )
         return not self._budget_spent
 
     def goes_on(self) -> bool:
         """Call this just after an update, so that a checkpoint leaves no gathered step unlearned."""
         self._check_weights()
-        every = self.settings.eval_every
+        every: Any = self.settings.eval_every
         if not self.evaluations or self._done // every > self.evaluations[-1][self._clock] // every:
             self._evaluate()
         return self.remaining > 0
 
-    def count(self, steps: int, environment_steps: int) -> None:
+    def count(self, steps: int, environment_steps: int) -> float:
+        """Count the steps that are about to be learned from, and return the learning rate for that."""
+        done_before = self._done
         self.steps += steps
         if self.environment_steps is not None:
             self.environment_steps += environment_steps
-        self._bar.update(min(self._done, self._length) - self._bar.n)
+        self._bar.update(min(self._done, self.settings.length) - self._bar.n)
+        return self._learning_rate(done_before)
 
     def diverged(self, what: str) -> ValueError:
         return ValueError(
@@ -95,9 +122,8 @@ class Run:
         )
 
     def _check_weights(self) -> None:
-        for name, weights in self.learner.network.named_parameters():
-            if not weights.isfinite().all():
-                raise self.diverged(f"the weights {name}")
+        if name := self.learner.broken_weights():
+            raise self.diverged(f"the weights {name}")
 
     def _header(self) -> WeightsHeader:
         counts = {"steps": self.steps, "environment_steps": self.environment_steps}
@@ -106,8 +132,7 @@ class Run:
         )
 
     def save(self, path: Path) -> None:
-        optimizer = self.learner.optimizer if path == self.folder.checkpoint else None
-        storage.save(path, self._header(), self.learner.network, optimizer)
+        self.learner.save(path, self._header(), with_optimizer=path == self.folder.checkpoint)
 
     def _evaluate(self) -> None:
         wins, games = self.learner.validation_wins(), self.settings.eval_deals
@@ -124,7 +149,9 @@ class Run:
     def finish(self) -> dict[str, Any]:
         """Train to the end, and write the curve and the result."""
         first_step = self.steps + 1 if self.evaluations else 0
-        self.logger = run_logger(self.folder, first_step, lambda: (self.steps, self.environment_steps))
+        self.logger = self.learner.open_log(
+            self.folder, first_step, lambda: (self.steps, self.environment_steps)
+        )
         bar: dict[str, Any] = {
             "unit": "step",
             "unit_scale": True,
@@ -132,7 +159,7 @@ class Run:
             "disable": bool(self.label),
         }
         try:
-            with tqdm(initial=self._done, total=self._length, **bar) as self._bar:
+            with tqdm(initial=self._done, total=self.settings.length, **bar) as self._bar:
                 self.learner.learn(self)
                 self._check_weights()
                 if not self.evaluations or self.steps > self.evaluations[-1]["steps"]:

@@ -1,16 +1,15 @@
-"""A run's logs: Stable-Baselines3's logger, writing to TensorBoard and to a CSV file."""
+"""A run's logs, as a CSV file and for TensorBoard. Resuming drops what was logged past the checkpoint."""
 
 import csv
 import io
-import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
-from stable_baselines3.common.logger import KVWriter, Logger, SeqWriter, TensorBoardOutputFormat
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tqdm import tqdm
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
 from dragon_env.toolkit import RunFolder, write_atomically, writing
 
@@ -27,8 +26,13 @@ def _cell(value: Any) -> float | str | None:
     return float(value) if isinstance(value, Real) else None
 
 
-class _Table(KVWriter, SeqWriter):
-    """A line for each value, so that names may come and go. Messages go to the terminal."""
+def restart(first_step: int) -> Event:
+    """What tells TensorBoard to forget the events from a step on."""
+    return Event(wall_time=time.time(), step=first_step, session_log=SessionLog(status=SessionLog.START))
+
+
+class Table:
+    """The CSV file. It has a line for each value, so that names may come and go."""
 
     def __init__(self, folder: RunFolder, first_step: int, counts: Counts) -> None:
         self._path, self._counts = folder.scalars, counts
@@ -42,28 +46,30 @@ class _Table(KVWriter, SeqWriter):
         csv.writer(start := io.StringIO(), lineterminator="\n").writerows([_HEADER, *kept])
         write_atomically(self._path, start.getvalue())
 
-    def write(self, key_values: dict[str, Any], key_excluded: dict[str, Any], step: int = 0) -> None:
-        cells = {name: _cell(value) for name, value in key_values.items() if "csv" not in key_excluded[name]}
+    def add(self, values: Mapping[str, Any]) -> None:
+        cells = {name: _cell(value) for name, value in values.items()}
         with writing(self._path), self._path.open("a", encoding="utf-8", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(
                 (*self._counts(), _cell(name), cell) for name, cell in cells.items() if cell is not None
             )
 
-    def write_sequence(self, sequence: list[str]) -> None:
-        tqdm.write(" ".join(sequence), file=sys.stderr)
+
+class ScalarLog:
+    """Both logs, for a learner that has only numbers to tell."""
+
+    def __init__(self, folder: RunFolder, first_step: int, counts: Counts) -> None:
+        self._table, self._path, self._counts = Table(folder, first_step, counts), folder.tensorboard, counts
+        with writing(self._path):
+            self._board = EventFileWriter(str(self._path))
+            self._board.add_event(restart(first_step))
+
+    def add(self, scalars: Mapping[str, float]) -> None:
+        self._table.add(scalars)
+        summary = Summary(value=[Summary.Value(tag=name, simple_value=one) for name, one in scalars.items()])
+        with writing(self._path):
+            self._board.add_event(Event(wall_time=time.time(), step=self._counts()[0], summary=summary))
+            self._board.flush()
 
     def close(self) -> None:
-        pass
-
-
-class _Board(TensorBoardOutputFormat):
-    def write(self, *arguments: Any, **keywords: Any) -> None:
-        with writing(Path(self.writer.log_dir)):
-            super().write(*arguments, **keywords)
-
-
-def run_logger(folder: RunFolder, first_step: int, counts: Counts) -> Logger:
-    """It keeps what was logged before `first_step`, and drops what a stopped run logged from there on."""
-    board: Any = _Board(str(folder.tensorboard))
-    board.writer.file_writer.add_event(Event(session_log=SessionLog(status=SessionLog.START)), first_step)
-    return Logger(str(folder), [board, _Table(folder, first_step, counts)])
+        with writing(self._path):
+            self._board.close()

@@ -1,18 +1,40 @@
 """The default learner: sb3-contrib's MaskablePPO as it comes, on the compiled batch."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import FloatSchedule
 
-from dragon_agents import agent
+from dragon_agents import agent, torch_storage
 from dragon_agents.learners import Run
 from dragon_agents.memory import keep_freed_memory
+from dragon_agents.sb3_logs import run_logger
 from dragon_agents.settings import Settings
+from dragon_agents.storage import Stored
 from dragon_env.sb3 import WinRateCallback, make_vec_env
+from dragon_env.toolkit import WeightsHeader
+
+
+def _check_device(device: str) -> None:
+    if device != "auto":
+        try:
+            torch.zeros(1, device=device).cpu()
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise ValueError(f"cannot use device {device!r}: {str(error).splitlines()[0]}") from None
+
+
+def _with_optimizer(policy_keywords: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    # With so small a network, the optimizer's many little operations would cost a twentieth of the run.
+    keywords = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}} | policy_keywords
+    if settings.optimizer == "adamw":
+        keywords["optimizer_class"] = torch.optim.AdamW
+        keywords["optimizer_kwargs"] = {"weight_decay": settings.weight_decay} | keywords["optimizer_kwargs"]
+    return keywords
 
 
 def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) -> MaskablePPO:
@@ -23,8 +45,6 @@ def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) ->
     deal_seed, torch_seed = np.random.SeedSequence([settings.seed, steps_done]).generate_state(2, np.uint64)
     envs = make_vec_env(settings.game, settings.envs, starts=settings.training_deals(), **settings.keywords())
     policy_class, policy_keywords = agent.policy_recipe(settings)
-    # With so small a network, the optimizer's many little operations would cost a twentieth of the run.
-    policy_keywords.setdefault("optimizer_kwargs", {"eps": 1e-5, "fused": True})
     model = MaskablePPO(
         policy_class,
         envs,
@@ -38,7 +58,8 @@ def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) ->
         ent_coef=settings.entropy_weight,
         vf_coef=settings.value_weight,
         stats_window_size=1000,
-        policy_kwargs=policy_keywords,
+        max_grad_norm=settings.max_grad_norm,
+        policy_kwargs=_with_optimizer(policy_keywords, settings),
         seed=int(torch_seed) % 2**32,
         device=device,
     )
@@ -56,7 +77,7 @@ class _RunCallback(WinRateCallback):
     model: MaskablePPO
 
     def __init__(self, run: Run) -> None:
-        super().__init__(run.settings.eval_every, run.settings.eval_deals, verbose=0)
+        super().__init__(deals=run.settings.eval_deals, verbose=0)
         self.run = run
 
     def validation_wins(self) -> int:
@@ -66,8 +87,6 @@ class _RunCallback(WinRateCallback):
 
     def _on_rollout_start(self) -> None:
         self.goes_on, self.steps, self.environment_steps = self.run.goes_on(), 0, 0
-        # By what remains before this rollout, so that the last update learns too.
-        self.model.lr_schedule = FloatSchedule(self.run.settings.learning_rate * self.run.remaining)
 
     def _on_step(self) -> bool:
         infos = self.locals["infos"]
@@ -80,23 +99,34 @@ class _RunCallback(WinRateCallback):
         for name, outputs in (("value", buffer.returns), ("policy", buffer.log_probs)):
             if not np.isfinite(outputs).all():
                 raise self.run.diverged(f"the network's {name}")
-        self.run.count(self.steps, int(self.environment_steps))
+        self.model.lr_schedule = FloatSchedule(self.run.count(self.steps, int(self.environment_steps)))
 
 
 class PPOLearner:
     load = staticmethod(agent.stored_agent)
+    open_log = staticmethod(run_logger)
 
     def __init__(
         self, settings: Settings, device: str, steps_done: int, callbacks: Sequence[Any] = ()
     ) -> None:
+        _check_device(device)
         if not isinstance(callbacks, Sequence) or not all(isinstance(one, BaseCallback) for one in callbacks):
             raise ValueError("callbacks must be a list of Stable-Baselines3's BaseCallback")
         if settings.budget is not None and settings.budget < settings.envs * settings.rollout_steps:
             raise ValueError("budget must hold at least one rollout, of envs times rollout_steps")
         self.settings, self.callbacks = settings, callbacks
         self.model = make_model(settings, device, steps_done)
-        self.network, self.optimizer = self.model.policy, self.model.policy.optimizer
-        agent.label(self.network, settings.game, settings.keywords())
+        self.policy = self.model.policy
+        agent.label(self.policy, settings.game, settings.keywords())
+
+    def broken_weights(self) -> str | None:
+        return next((name for name, one in self.policy.named_parameters() if not one.isfinite().all()), None)
+
+    def save(self, path: Path, header: WeightsHeader, with_optimizer: bool) -> None:
+        torch_storage.save(path, header, self.policy, self.policy.optimizer if with_optimizer else None)
+
+    def restore(self, stored: Stored, with_optimizer: bool) -> None:
+        torch_storage.restore(stored, self.policy, self.policy.optimizer if with_optimizer else None)
 
     def validation_wins(self) -> int:
         return self.watch.validation_wins()
@@ -104,6 +134,6 @@ class PPOLearner:
     def learn(self, run: Run) -> None:
         model, self.watch = self.model, _RunCallback(run)
         model.set_logger(run.logger)
-        most_steps = max((self.settings.budget or self.settings.steps) - model.num_timesteps, 0)
+        most_steps = max(self.settings.length - model.num_timesteps, 0)
         model.learn(most_steps, [self.watch, *self.callbacks], reset_num_timesteps=False)
         run.logger.dump(run.steps)  # the last update's

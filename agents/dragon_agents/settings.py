@@ -14,18 +14,32 @@ import dragon_env
 from dragon_agents import classes
 from dragon_env.toolkit import find_rules, read_json
 
-LEARNERS = {"ppo": "dragon_agents.ppo:PPOLearner", "judge": "dragon_agents.judge_learner:JudgeLearner"}
+LEARNERS = {
+    "ppo": "dragon_agents.ppo:PPOLearner",
+    "fast-ppo": "dragon_agents.fast_ppo:FastPPOLearner",
+    "judge": "dragon_agents.judge_learner:JudgeLearner",
+}
 POLICIES = ("card", "mlp")
 MAX_SETTINGS_BYTES = 1 << 16
 MAX_ROLLOUT = 1 << 20
 FIRST_TRAINING_DEAL = 1 << 32
 
-_PPO_SETTINGS = (
-    *("policy", "policy_keywords", "observation", "derived", "reward", "autoplay", "shortcuts", "memory"),
-    *("rollout_steps", "epochs", "gamma", "clip_range", "entropy_weight", "value_weight"),
-    *("gae_lambda", "width", "rounds", "reveal", "budget", "starts"),
+_FOR_TORCH = (
+    *("policy", "policy_keywords", "observation", "width", "rounds", "derived"),
+    *("autoplay", "memory", "reveal", "optimizer", "weight_decay", "max_grad_norm"),
 )
-_JUDGE_SETTINGS = ("nodes", "trace")
+_FOR_PPO = (
+    *("reward", "shortcuts", "starts", "rollout_steps", "epochs"),
+    *("gamma", "gae_lambda", "clip_range", "entropy_weight", "value_weight"),
+)
+_FOR_JUDGE = ("nodes", "trace")
+_UNUSED_BY = {
+    "ppo": (*_FOR_JUDGE, "threads"),
+    "fast-ppo": (*_FOR_JUDGE, *_FOR_TORCH),
+    "judge": (*_FOR_PPO, *_FOR_TORCH),
+}
+_EVAL_EVERY = 100_000
+_FAST_EVALUATIONS = 10
 
 
 def _about(description: str, low: float | None = None, high: float | None = None) -> Any:
@@ -59,19 +73,19 @@ class Settings:
     rollout_steps: Annotated[int, _about("steps of each game between updates", 2, MAX_ROLLOUT)] = 16
     batch_size: Annotated[int, _about("steps in a minibatch", 2, MAX_ROLLOUT)] = 512
     epochs: Annotated[int, _about("passes over each rollout", 1)] = 1
-    learning_rate: Annotated[float, _about("at the start; it falls in a straight line to 0", 0, 100)] = 3e-3
+    learning_rate: Annotated[float, _about("at its highest; see schedule and warmup", 0, 100)] = 3e-3
     gamma: Annotated[float, _about("the discount", 0, 1)] = 0.998
     gae_lambda: Annotated[float, _about("the lambda of advantage estimation", 0, 1)] = 0.9
     clip_range: Annotated[float, _about("PPO's clipping", 0, 100)] = 0.2
     entropy_weight: Annotated[float, _about("weight of the entropy bonus", 0, 100)] = 0.01
     value_weight: Annotated[float, _about("weight of the value loss", 0, 100)] = 2.0
 
-    eval_every: Annotated[int, _about("steps between evaluations, which write checkpoints", 1)] = 100_000
+    eval_every: Annotated[int | None, _about("steps between evaluations, which write checkpoints", 1)] = None
     eval_deals: Annotated[
         int, _about("how many validation deals, from the first on", 1, len(dragon_env.VALIDATION_DEALS))
     ] = 2_000
 
-    budget: Annotated[int | None, _about("in place of steps: environment steps, never passed", 1)] = None
+    budget: Annotated[int | None, _about("in place of steps: single moves, never passed", 1)] = None
     derived: Annotated[bool, _about("the per-card policy also reads the derived features")] = True
     memory: Annotated[bool, _about("the observation remembers the stock")] = True
     starts: Annotated[int | None, _about("train on only this many fixed deals", 1, 1_000_000)] = None
@@ -83,9 +97,18 @@ class Settings:
         dict[str, JsonValue] | None, _about("for your own policy's class, as JSON")
     ] = None
     rules: Annotated[dict[str, JsonValue] | None, _about("the rules of a game of your own, as JSON")] = None
-    learner: Annotated[Literal["ppo", "judge"], _about("ppo or judge")] = "ppo"
+    learner: Annotated[Literal["ppo", "fast-ppo", "judge"], _about("ppo, fast-ppo or judge")] = "ppo"
     nodes: Annotated[int, _about("the judge's budget for a stretch of self-play", 1, 2000)] = 32
     trace: Annotated[float, _about("the judge's lambda, from turn to turn", 0, 1)] = 0.5
+    threads: Annotated[int | None, _about("for fast-ppo and judge; by default one a core", 1, 256)] = None
+
+    schedule: Annotated[
+        Literal["linear", "cosine", "constant"], _about("how the learning rate falls to 0, if it does")
+    ] = "linear"
+    warmup: Annotated[float, _about("the share of the run in which the learning rate rises", 0, 1)] = 0.0
+    optimizer: Annotated[Literal["adam", "adamw"], _about("adam or adamw")] = "adam"
+    weight_decay: Annotated[float, _about("that of adamw", 0, 100)] = 0.0
+    max_grad_norm: Annotated[float, _about("a longer gradient is scaled down to this", 1e-6, 1e9)] = 0.5
 
     def __post_init__(self) -> None:
         if isinstance(self.policy, type):
@@ -96,11 +119,14 @@ class Settings:
             self._set(field.name, _checked(field.name, getattr(self, field.name)))
         self._resolve_game()
         if self.shortcuts is None:  # they play safe cards up, and reach into a stock that must be remembered
-            self._set("shortcuts", self.learner == "ppo" and self.autoplay and self.memory)
+            self._set("shortcuts", self.learner != "judge" and self.autoplay and self.memory)
         if self.reward is None:
             # Progress pays for wandering through lost games, but it is needed where wins may be too rare.
             wins_are_common = self.shortcuts and self.policy == "card" and self.rules is None
             self._set("reward", "win" if wins_are_common else "progress")
+        if self.eval_every is None:  # fast-ppo would else spend a long run on evaluations
+            tenth = max(self.length // _FAST_EVALUATIONS, _EVAL_EVERY)
+            self._set("eval_every", tenth if self.learner == "fast-ppo" else _EVAL_EVERY)
         if not isinstance(self.policy, str) or not (self.policy in POLICIES or ":" in self.policy):
             raise ValueError(
                 f"policy must be 'card', 'mlp', a class or 'module:Class', not {self.policy!r:.60}"
@@ -108,10 +134,21 @@ class Settings:
         for name, reason in self._idle_settings():
             if getattr(self, name) != _LEFT_OUT[name]:
                 raise ValueError(f"{name} has no effect {reason}: leave it out")
-        if self.learner == "ppo" and self.envs * self.rollout_steps > MAX_ROLLOUT:
+        if self.learner == "fast-ppo" and not self.shortcuts:
+            raise ValueError("fast-ppo always plays with shortcuts")
+        if self.learner != "judge":
+            self._check_rollout(self.envs * self.rollout_steps)
+
+    def _check_rollout(self, steps: int) -> None:
+        if steps > MAX_ROLLOUT:
             raise ValueError(f"envs times rollout_steps must be at most {MAX_ROLLOUT}")
-        if self.learner == "ppo" and self.envs * self.rollout_steps % self.batch_size:
+        if steps % self.batch_size:
             raise ValueError("batch_size must divide envs times rollout_steps")
+
+    @property
+    def length(self) -> int:
+        """Of the run: its budget, or else its steps."""
+        return self.budget or self.steps
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
@@ -130,8 +167,9 @@ class Settings:
 
     def _idle_settings(self) -> Iterator[tuple[str, str]]:
         """The settings that this run would ignore, each with the reason."""
-        others = _JUDGE_SETTINGS if self.learner == "ppo" else _PPO_SETTINGS
-        yield from ((name, f"on the {self.learner} learner") for name in others)
+        yield from ((name, f"on the {self.learner} learner") for name in _UNUSED_BY[self.learner])
+        if self.optimizer != "adamw":
+            yield "weight_decay", "but with the optimizer adamw"
         if self.policy in POLICIES:
             yield from ((name, "but on a policy of your own") for name in ("observation", "policy_keywords"))
         else:

@@ -2,15 +2,13 @@
 
 from typing import Any
 
+from dragon_agents.learners import load
 from dragon_agents.weights import weights_file
-from dragon_env.toolkit import find_rules, needs_extra
+from dragon_env.toolkit import find_rules
 
 
 def _load(name: str) -> Any:
-    path = weights_file(name)
-    with needs_extra("train"):
-        from dragon_agents.learners import load
-    return load(path)
+    return load(weights_file(name))
 
 
 def ppo(game: str) -> Any:

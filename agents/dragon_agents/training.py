@@ -7,12 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import torch
-
 import dragon_env
 from dragon_agents import storage
 from dragon_agents.learners import Learner, Run, learner_class
 from dragon_agents.settings import DEFAULTS, LEARNERS, Settings
+from dragon_env.judge import weights_file
 from dragon_env.toolkit import RunFolder, WeightsHeader, find_rules
 
 _INHERITED = (
@@ -21,20 +20,10 @@ _INHERITED = (
 )
 
 
-def check_device(device: str) -> None:
-    if device != "auto":
-        try:
-            torch.zeros(1, device=device).cpu()
-        except (RuntimeError, AssertionError, ImportError) as error:
-            raise ValueError(f"cannot use device {device!r}: {str(error).splitlines()[0]}") from None
-
-
 def _initial_weights(init: str, game: str, learner: str) -> storage.Stored:
     if init in LEARNERS and not Path(init).exists():  # as an agent's name: its weights for this game
         init, learner = find_rules(game).name, init
     if learner == "judge" and init in dragon_env.GAMES:
-        from dragon_env.judge import weights_file
-
         return storage.load(weights_file(init))
     return storage.load(storage.locate(init))
 
@@ -56,7 +45,6 @@ def stored_settings(folder: RunFolder) -> dict[str, Any]:
 
 
 def _learner(settings: Settings, device: str, steps_done: int, callbacks: Sequence[Any]) -> Learner:
-    check_device(device)
     if callbacks and settings.learner != "ppo":
         raise ValueError(f"callbacks have no effect on the {settings.learner} learner")
     extra = {"callbacks": callbacks} if callbacks else {}
@@ -67,7 +55,9 @@ def new_learner(settings: Settings, device: str, callbacks: Sequence[Any] = ()) 
     """The learner of a new run. Whatever is wrong with the settings shows here, before any file is made."""
     learner = _learner(settings, device, 0, callbacks)
     if settings.init is not None:
-        _initial_weights(settings.init, settings.game, settings.learner).restore(learner.network)
+        learner.restore(
+            _initial_weights(settings.init, settings.game, settings.learner), with_optimizer=False
+        )
     return learner
 
 
@@ -96,7 +86,8 @@ def _finished_result(folder: RunFolder, settings: Settings, steps: int) -> dict[
     """A run with a budget ends short of it, so only its result says that it has ended."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         result = json.loads(folder.record.read_bytes())
-        same = asdict(settings).items() <= result["settings"].items()  # an older record has more
+        recorded = DEFAULTS | result["settings"]  # an older record lacks some settings, and has others
+        same = asdict(settings).items() <= recorded.items()
         if result["budget_spent"] and same and result["steps"] == steps:
             return result
     return None
@@ -116,7 +107,7 @@ def go_on(
         settings = Settings.parse(asdict(stored.settings) | given)
         length = "steps" if stored.settings.budget is None or settings.budget is None else "budget"
         for name, value in asdict(stored.settings).items():
-            if name != length and getattr(settings, name) != value:
+            if name not in (length, "threads") and getattr(settings, name) != value:
                 raise ValueError(f"the run in {folder} has {name} {value!r}, and resuming cannot change that")
         if getattr(settings, length) < min(getattr(stored.settings, length), done := _done(stored, length)):
             raise ValueError(
@@ -129,12 +120,12 @@ def go_on(
         if (result := _finished_result(folder, settings, stored.header.steps)) is not None:
             return result
         learner = _learner(settings, device, stored.header.steps, callbacks)
-        stored.restore(learner.network, learner.optimizer)
+        learner.restore(stored, with_optimizer=True)
         return Run(settings, folder, learner, stored.header, label).finish()
 
 
 def resume(
     folder: str | Path, device: str = "auto", *, callbacks: Sequence[Any] = (), **given: Any
 ) -> dict[str, Any]:
-    """Go on from a run's checkpoint. Of the settings `given`, only its `steps` or `budget` may differ."""
+    """Go on from a run's checkpoint. Of the settings `given`, only its length and `threads` may differ."""
     return go_on(RunFolder(folder), device, callbacks, given)

@@ -31,11 +31,11 @@ _HEARD = NO_ROW + 1  # the work space holds the cards' rows, a row of zeros, and
 _AT_ONCE = 4  # cards, so that each weight is loaded once for all of them
 
 
-def check_layout(path: Path, layout: str | None) -> None:
+def check_layout(path: Path, layout: str | None, expected: str = LAYOUT) -> None:
     """Refuse weights that were trained on other features, which would give wrong values without a sign."""
-    if layout != LAYOUT:
+    if layout != expected:
         raise ValueError(
-            f"{path} is a judge for the feature layout {layout!s:.20}, but this release has {LAYOUT}: "
+            f"{path} is for the feature layout {layout!s:.20}, but this release has {expected}: "
             "use the release that wrote it, or train it again"
         )
 

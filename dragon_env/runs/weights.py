@@ -1,9 +1,10 @@
 """Weights and checkpoints: tensors with a JSON header, in a safetensors file. Nothing is pickled."""
 
+import contextlib
 import hashlib
 import importlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -74,13 +75,24 @@ def _header(metadata: dict[str, str] | None) -> WeightsHeader:
         raise ValueError(f"its header is {first_damage(error)}") from None
 
 
-def read_weights(path: Path, framework: str = "numpy") -> tuple[WeightsHeader, dict[str, Any]]:
-    """The header, and the tensors by name."""
+@contextlib.contextmanager
+def _opened(path: Path, framework: str) -> Iterator[Any]:
     try:
         with safetensors.safe_open(path, framework) as file:
-            header, tensors = _header(file.metadata()), {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-    except (safetensors.SafetensorError, RecursionError, ValueError) as error:
+            yield file
+    except (safetensors.SafetensorError, RecursionError, TypeError, ValueError) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
+
+
+def read_header(path: Path) -> WeightsHeader:
+    with _opened(path, "numpy") as file:
+        return _header(file.metadata())
+
+
+def read_weights(path: Path, framework: str = "numpy") -> tuple[WeightsHeader, dict[str, Any]]:
+    """The header, and the tensors by name."""
+    with _opened(path, framework) as file:
+        header, tensors = _header(file.metadata()), {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
     # Torch's tensors would keep the file mapped, and Windows cannot replace a mapped file.
     return header, {key: value.clone() for key, value in tensors.items()} if framework == "torch" else tensors
 
