@@ -4,7 +4,7 @@ import hashlib
 import math
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -202,30 +202,46 @@ class States:
             whole_number(actions[row], f"the action of position {row}", 0, N_ACTIONS - 1)
         return checked
 
-    def _after(self, actions: np.ndarray, shortcuts: bool, play_on: bool, illegal: str = "raise") -> "States":
+    def _after(
+        self, actions: np.ndarray, shortcuts: bool, play_on: bool, illegal: str = "raise"
+    ) -> tuple["States", np.ndarray]:
+        """The positions after the actions, and the steps that each took."""
         check_choice("shortcuts", shortcuts, (False, True))
         after, refused = np.empty(len(self), POSITION), np.empty(len(self), np.bool_)
-        sets = np.empty((2, N_DESTINATIONS), np.int64)
+        made, sets = np.empty(len(self), np.int64), np.empty((2, N_DESTINATIONS), np.int64)
         if shortcuts:
-            rows.play_shortcuts(self._positions, actions, after, refused, sets, play_on)
+            rows.play_shortcuts(self._positions, actions, after, refused, made, sets, play_on)
         else:
-            rows.play_moves(self._positions, actions, after, refused, sets[0])
+            rows.play_moves(self._positions, actions, after, refused, made, sets[0])
         if illegal == "raise" and refused.any():
             row = int(refused.argmax())
             reason = "it is not in masks(shortcuts=True)" if shortcuts else None
             raise ValueError(
                 f"position {row}: {refusal(self.rules, self.game(row).table, int(actions[row]), reason)}"
             )
-        return states_at(self.rules, after)
+        return states_at(self.rules, after), made if illegal == "raise" else made + refused
 
-    def step(self, actions: Any, shortcuts: bool = False, *, illegal: str = "raise") -> "States":
+    @overload
+    def step(self, actions: Any, shortcuts: bool = ..., *, illegal: str = ...) -> "States": ...
+
+    @overload
+    def step(
+        self, actions: Any, shortcuts: bool = ..., *, illegal: str = ..., return_steps: Literal[True]
+    ) -> tuple["States", np.ndarray]: ...
+
+    def step(
+        self, actions: Any, shortcuts: bool = False, *, illegal: str = "raise", return_steps: bool = False
+    ) -> Any:
         """The position after each action. One with nothing on offer stays as it is.
 
         With `shortcuts`, play goes on to the next real choice, as in the environment.
         An illegal action is a `ValueError`; with `illegal="ignore"`, its position stays as it is.
+        `return_steps` also gives each position's count of single moves, as `info["steps"]` does.
         """
         check_choice("illegal", illegal, ("raise", "ignore"))
-        return self._after(self._check_actions(actions), shortcuts, True, illegal)
+        check_choice("return_steps", return_steps, (False, True))
+        after, steps = self._after(self._check_actions(actions), shortcuts, True, illegal)
+        return (after, steps) if return_steps else after
 
     def children(self, mask: str = "legal", shortcuts: bool = False) -> Children:
         """A `step` by every action of `masks`. A card that it turns is the one that lies there."""
@@ -242,7 +258,7 @@ class States:
         """
         actions, state = self._check_actions(actions), np.uint64(check_seed(seed))
         limit = math.inf if most is None else whole_number(most, "most", 1, MAX_STATES)
-        after = self._after(actions, shortcuts, False)
+        after, _ = self._after(actions, shortcuts, False)
         shown = chance.unseen_counts(self._positions) - chance.unseen_counts(after._positions)
         showing, possible = np.where(shown, actions, NO_SHORTCUT), np.empty(len(self))
         chance.count_rows(self._positions, showing, possible)
@@ -254,7 +270,7 @@ class States:
         worlds, cards = self[parents], np.full((len(parents), shown.max(initial=1)), chance.NOT_SHOWN)
         chance.arrange_rows(worlds._positions, showing[parents], numbers, state, cards)
         return Outcomes(
-            worlds._after(actions[parents], shortcuts, False), parents, cards, 1 / counts[parents]
+            worlds._after(actions[parents], shortcuts, False)[0], parents, cards, 1 / counts[parents]
         )
 
     def solve(self, nodes: int = 2000) -> np.ndarray:

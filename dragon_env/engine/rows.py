@@ -6,7 +6,13 @@ from dragon_env.engine.choices import offered_moves, write_mask
 from dragon_env.engine.deals import fill_deck, mix
 from dragon_env.engine.moves import any_move, has_move, play
 from dragon_env.engine.position import COMPACT_SIZE, deal, is_won, progress
-from dragon_env.engine.shortcuts import NO_SHORTCUT, offered_shortcuts, shortcut_to_follow, take_shortcut
+from dragon_env.engine.shortcuts import (
+    NO_SHORTCUT,
+    offered_shortcuts,
+    shortcut_length,
+    shortcut_to_follow,
+    take_shortcut,
+)
 from dragon_env.jit import kernel
 from dragon_env.jit.intrinsics import load_word, record_bytes
 
@@ -47,13 +53,18 @@ def write_move_masks(positions: np.ndarray, useful: bool, masks: np.ndarray, mov
 
 @kernel
 def play_moves(
-    before: np.ndarray, actions: np.ndarray, after: np.ndarray, refused: np.ndarray, moves: np.ndarray
+    before: np.ndarray,
+    actions: np.ndarray,
+    after: np.ndarray,
+    refused: np.ndarray,
+    made: np.ndarray,
+    moves: np.ndarray,
 ) -> None:
     for row in range(len(before)):
         after[row] = before[row]
         offered_moves(before[row], False, False, moves)
         offered = has_move(moves, actions[row])
-        refused[row] = not offered and any_move(moves)
+        refused[row], made[row] = not offered and any_move(moves), offered
         if offered:
             play(after[row], actions[row])
 
@@ -72,16 +83,18 @@ def play_shortcuts(
     actions: np.ndarray,
     after: np.ndarray,
     refused: np.ndarray,
+    made: np.ndarray,
     sets: np.ndarray,
     play_on: bool,
 ) -> None:
     for row in range(len(before)):
-        after[row], refused[row], chosen = before[row], False, actions[row]
+        after[row], refused[row], made[row], chosen = before[row], False, 0, actions[row]
         for _ in range(1 + _MOST_FORCED * play_on):
             offered_moves(after[row], False, False, sets[0])
             shortcut = shortcut_to_follow(after[row], sets[0], chosen, sets[1])
             if shortcut == NO_SHORTCUT or (chosen != NO_SHORTCUT and shortcut != chosen):
                 refused[row] = chosen != NO_SHORTCUT and any_move(sets[1])
                 break
+            made[row] += shortcut_length(after[row], shortcut)
             take_shortcut(after[row], shortcut)
             chosen = NO_SHORTCUT

@@ -31,6 +31,7 @@ from dragon_env.engine.moves import (
     pile_tops,
     play,
     turn_stock_to,
+    waste_after_draw,
     waste_top,
 )
 from dragon_env.engine.position import face_up_cards, fits_on, in_talon, talon_has_unseen, talon_size
@@ -146,6 +147,20 @@ def take_shortcut(position: Struct, shortcut: int) -> None:
         if action == shortcut:
             return
         action = shortcut
+
+
+@helper
+def shortcut_length(position: Struct, shortcut: int) -> int:
+    """The number of single moves that `take_shortcut` stands for."""
+    action = next_action(position, shortcut)
+    if action == shortcut:
+        return 1
+    if action != STOCK_ACTION:
+        return 2
+    moves, waste_size = 1, position.known.waste_size + 0
+    while waste_size != position.known.index[moved_card(shortcut)] + 1:
+        moves, waste_size = moves + 1, waste_after_draw(position, waste_size)
+    return moves
 
 
 @helper

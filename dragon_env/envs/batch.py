@@ -37,6 +37,7 @@ from dragon_env.states import States, states_at
 
 MAX_ENVS = 1 << 22
 _NO_LIMIT = np.iinfo(np.int64).max
+_NOT_COUNTED = np.empty(0, np.int64)
 
 
 class Batch:
@@ -86,10 +87,16 @@ class Batch:
     def _prepare(self) -> None:
         """Make what follows from the rest, and is not pickled."""
         self.outputs, self._start_bytes = Outputs(self.rules, self.keywords), self._starts.as_bytes()
+        self.games_to_draw = np.empty(0, slots.GAME)
+        self.slots["step_limit"] = self.rules.step_limit if self.keywords.shortcuts else self._step_limit
 
     def __getstate__(self) -> dict[str, Any]:
         self._shares.wait()
-        return {key: value for key, value in self.__dict__.items() if key not in ("outputs", "_start_bytes")}
+        return {
+            key: value
+            for key, value in self.__dict__.items()
+            if key not in ("outputs", "_start_bytes", "games_to_draw")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(pickles.batch_state(state, Shares, TRAINING_DEALS))
@@ -145,7 +152,9 @@ class Batch:
             self._choose(rows, used, starts is None, np.empty(0, np.int64), *unused)
         else:
             start_bytes = self._start_bytes if starts is None else starts.as_bytes()
-            slots.begin_episodes(self.slots, self.keys, rows, used.source, start_bytes, starts is None)
+            slots.begin_episodes(
+                self.slots, self.keys, rows, self.games_to_draw, used.source, start_bytes, starts is None
+            )
         self.dealt = True
         return used
 
@@ -156,7 +165,7 @@ class Batch:
         self.slots["episode"][list(new_seeds)] = 0
 
     def _choose(self, rows: np.ndarray, starts: Starts, drawn: bool, actions: np.ndarray, *out: Any) -> None:
-        beginning = self.slots, self.keys, rows, starts.source, starts.as_bytes(), drawn
+        beginning = self.slots, self.keys, rows, self.games_to_draw, starts.source, starts.as_bytes(), drawn
         choose_rows(
             *beginning, self.lines, np.empty(N_DESTINATIONS, np.int64), actions, self._step_limit, *out
         )
@@ -229,27 +238,30 @@ class Batch:
         observations, views, infos = self.outputs.blank(self.size)
         rewards, flags = self._blank_outcomes()
         infos["is_success"], infos["illegal"] = flags[slots.WON], flags[slots.ILLEGAL]
-        if self.keywords.shortcuts:
-            infos["steps"] = np.empty(self.size, np.int64)
-        else:
+        steps = _NOT_COUNTED
+        if self.keywords.tells_steps:
+            steps = infos["steps"] = np.empty(self.size, np.int64)
+        if not self.keywords.shortcuts:
             self.make_room()
         masks = infos["action_mask"]
 
         def step_share(share: slice) -> int:
             if self.keywords.shortcuts:
                 rows, keys_in_use = np.arange(share.start, share.stop), 1
-                self._choose(rows, self._starts, True, actions, rewards, flags, infos["steps"])
+                self._choose(rows, self._starts, True, actions, rewards, flags, steps)
                 slots.write_rows(self.slots, rows, rows, views, masks)
             else:
                 inputs = (
                     self.slots,
                     self.keys,
                     actions,
-                    self._step_limit,
+                    self.games_to_draw,
                     self._starts.source,
                     self._start_bytes,
                 )
-                keys_in_use = slots.step_rows(*inputs, views, masks, rewards, flags, share.start, share.stop)
+                keys_in_use = slots.step_rows(
+                    *inputs, views, masks, rewards, flags, steps, share.start, share.stop
+                )
             if not self.outputs.is_plain:
                 self.outputs.complete(self.slots, share, observations, infos, share)
             return keys_in_use

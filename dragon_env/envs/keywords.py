@@ -70,6 +70,11 @@ class Keywords:
                 "give only one of them"
             )
 
+    @property
+    def tells_steps(self) -> bool:
+        """Whether an action may make several moves, so that `info["steps"]` has to count them."""
+        return self.shortcuts or self.autoplay
+
     def as_dict(self) -> dict[str, Any]:
         """Plain values to store. Keywords that older files lack are left out while they are not set."""
         return {

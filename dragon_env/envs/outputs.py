@@ -84,7 +84,7 @@ class Outputs:
         write_rows(slots, rows, np.arange(len(rows)), views, infos["action_mask"])
         self.complete(slots, rows, observations, infos, slice(None))
         infos["is_success"], infos["illegal"] = np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
-        if self._keywords.shortcuts:
+        if self._keywords.tells_steps:
             infos["steps"] = np.zeros(len(rows), np.int64)
         return observations, infos
 
@@ -93,6 +93,8 @@ class Outputs:
         if self.is_plain:
             write_rows(slots, rows, rows, step.observations, step.infos["action_mask"])
             step.infos["is_success"][rows] = step.infos["illegal"][rows] = False
+            if self._keywords.tells_steps:
+                step.infos["steps"][rows] = 0
         else:
             observations, infos = self.first(slots, rows)
             put(step.observations, rows, observations)

@@ -9,7 +9,16 @@ import numpy as np
 from dragon_env.engine.cards import N_DESTINATIONS, STOCK_ACTION
 from dragon_env.engine.moves import has_move
 from dragon_env.engine.shortcuts import NO_SHORTCUT, next_action, shortcut_to_follow
-from dragon_env.envs.slots import NO_ACTION, begin, make_move, offer, offer_an_ending, report
+from dragon_env.envs.slots import (
+    NO_ACTION,
+    begin,
+    draw_game,
+    make_move,
+    offer,
+    offer_an_ending,
+    report,
+    steps_made,
+)
 from dragon_env.jit import Struct, helper, kernel
 
 
@@ -17,7 +26,6 @@ from dragon_env.jit import Struct, helper, kernel
 def _count_step(slot: Struct, line: np.ndarray, action: int) -> None:
     line[slot.steps] = action
     slot.steps += 1
-    slot.steps_due += 1
 
 
 @helper
@@ -56,6 +64,7 @@ def choose_rows(
     slots: np.ndarray,
     keys: np.ndarray,
     rows: np.ndarray,
+    games: np.ndarray,
     source: int,
     starts: np.ndarray,
     drawn: bool,
@@ -72,15 +81,18 @@ def choose_rows(
     With no `actions`, they all start anew: a kernel for that alone would take as long again to compile.
     """
     for row in rows:
-        slot, line = slots[row], lines[row]
+        slot = slots[row]
         begins = slot.ended or len(actions) == 0
         shortcut = NO_SHORTCUT if begins else actions[row]
         illegal = not begins and not has_move(slot.moves, shortcut)
         if begins:
+            draw_game(slot, games)
             begin(slot, keys[row], source, starts, drawn, row)
+        line = lines[row, : slot.step_limit]
         if illegal:
             if slot.steps < len(line):
                 _count_step(slot, line, NO_ACTION)
+                slot.steps_due += 1
         elif slot.over_at_start:
             slot.moves[0] = 0
         elif slot.steps < len(line):
@@ -91,7 +103,7 @@ def choose_rows(
             offer_an_ending(slot)
         else:
             slot.choices += 1
-            steps[row], slot.steps_due = slot.steps_due, 0
+            steps[row] = steps_made(slot)
             if not illegal:
                 rewards[row], slot.reward_due = slot.reward_due, 0
         cut_off = not begins and (slot.steps == len(line) or slot.choices >= choice_limit)

@@ -64,7 +64,8 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
             np.empty((1, N_ACTIONS), np.int8),
         )
         write_rows(batch.slots, _ONLY_ROW, _ONLY_ROW, observations, masks)
-        return observations[0], {"action_mask": masks[0], "is_success": False, "illegal": False}
+        info = {"action_mask": masks[0], "is_success": False, "illegal": False}
+        return observations[0], info | {"steps": 0} if batch.keywords.tells_steps else info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         batch = self._batch
@@ -75,7 +76,7 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
             return self._step_as_batch(action)
         observation, mask = np.empty(batch.outputs.view_size, np.uint8), np.empty(N_ACTIONS, np.int8)
         batch.make_room()
-        reward, over, won, illegal, batch.keys_in_use = step_one(
+        reward, over, won, illegal, steps, batch.keys_in_use = step_one(
             batch.slots, batch.keys, action, observation, mask
         )
         if not illegal:
@@ -83,7 +84,10 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         elif batch.keywords.illegal == "raise":
             raise ValueError(batch.refusal(0, action))
         self._renderer.refresh()
-        return observation, reward, over, False, {"action_mask": mask, "is_success": won, "illegal": illegal}
+        info = {"action_mask": mask, "is_success": won, "illegal": illegal}
+        if batch.keywords.autoplay:
+            info["steps"] = steps
+        return observation, reward, over, False, info
 
     def _step_as_batch(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         batch = self._batch

@@ -4,11 +4,12 @@ import numpy as np
 
 from dragon_env.engine.cards import N_CARDS, N_DESTINATIONS
 from dragon_env.engine.choices import offered_moves, write_mask
-from dragon_env.engine.deals import fill_deck, random_below, training_deal
+from dragon_env.engine.deals import fill_deck, mix, random_below, training_deal
 from dragon_env.engine.moves import STOCK_BIT, any_move, has_move, play
 from dragon_env.engine.position import POSITION, deal, is_won, progress, show_all, talon_size
 from dragon_env.engine.pruning import safe_move
 from dragon_env.engine.repeats import IRREVERSIBLE, drop_repeats, key_change
+from dragon_env.engine.rules import RULES
 from dragon_env.jit import Struct, helper, kernel
 from dragon_env.jit.intrinsics import load_word, record_bytes
 from dragon_env.observe.planes import write_view
@@ -21,7 +22,8 @@ SLOT = np.dtype(
         ("moves", np.int64, N_DESTINATIONS),  # those on offer
         ("position", POSITION),
         ("progress", np.float64),
-        ("steps", np.int64),
+        ("steps", np.int64),  # those that count toward the limit: all but the moves of autoplay
+        ("step_limit", np.int64),
         ("remembered", np.int64),  # keys of the positions since the last irreversible move
         ("last_action", np.int16),
         ("settings", SETTINGS),
@@ -33,13 +35,16 @@ SLOT = np.dtype(
         ("episode", np.uint64),
         ("deal", np.uint64),
         ("start", np.int32),  # its number among the starts
-        # Under shortcuts: what the next call of `step` is to report, and the calls so far.
-        ("steps_due", np.int32),
+        ("game", np.int32),  # its number among the batch's games
+        ("steps_due", np.int32),  # single moves and refused actions that no `info["steps"]` has reported yet
+        # Under shortcuts: the reward that the next call of `step` is to report, and the calls so far.
         ("reward_due", np.float64),
         ("choices", np.int64),
     ],
     align=True,
 )
+GAME = np.dtype([("step_limit", np.int64), ("number", np.int32), ("rules", RULES)], align=True)
+"""What a slot takes from the game that it draws."""
 
 # What a start is.
 FROM_DEAL, FROM_DECK, FROM_POSITION = range(3)
@@ -63,6 +68,15 @@ def offer_an_ending(slot: Struct) -> None:
     slot.over_at_start = not any_move(slot.moves)
     if slot.over_at_start:
         slot.moves[0] = STOCK_BIT
+
+
+@helper
+def draw_game(slot: Struct, games: np.ndarray) -> None:
+    """Before `begin`, let the seed pick the episode's game. With no `games`, the slot keeps its own."""
+    if len(games):
+        # Mixed once more, or the game would tell where the deal's shuffle puts a card.
+        game = games[random_below(mix(training_deal(slot.seed, slot.episode)), len(games))[1]]
+        slot.game, slot.step_limit, slot.position.rules = game.number, game.step_limit, game.rules
 
 
 @helper
@@ -117,6 +131,7 @@ def make_move(slot: Struct, keys: np.ndarray, action: int) -> float:
     change = key_change(position, action) if settings.no_repeats else IRREVERSIBLE
     while action >= 0:
         play(position, action)
+        slot.steps_due += 1
         action = safe_move(position) if settings.autoplay else -1
         if action >= 0:
             change = IRREVERSIBLE
@@ -140,6 +155,13 @@ def _take(slot: Struct, keys: np.ndarray, action: int) -> float:
 
 
 @helper
+def steps_made(slot: Struct) -> int:
+    """The single moves and refused actions since the last call of this."""
+    steps, slot.steps_due = slot.steps_due, 0
+    return steps
+
+
+@helper
 def _write(slot: Struct, observation: np.ndarray, mask: np.ndarray) -> None:
     write_view(slot.position.known, observation)
     write_mask(slot.moves, mask)
@@ -158,9 +180,16 @@ def report(slot: Struct, truncated: bool, illegal: bool, flags: np.ndarray, row:
 
 @kernel
 def begin_episodes(
-    slots: np.ndarray, keys: np.ndarray, rows: np.ndarray, source: int, starts: np.ndarray, drawn: bool
+    slots: np.ndarray,
+    keys: np.ndarray,
+    rows: np.ndarray,
+    games: np.ndarray,
+    source: int,
+    starts: np.ndarray,
+    drawn: bool,
 ) -> None:
     for row in rows:
+        draw_game(slots[row], games)
         begin(slots[row], keys[row], source, starts, drawn, row)
 
 
@@ -182,14 +211,14 @@ def write_masks(slots: np.ndarray, masks: np.ndarray) -> None:
 @kernel
 def step_one(
     slots: np.ndarray, keys: np.ndarray, action: int, observation: np.ndarray, mask: np.ndarray
-) -> tuple[float, bool, bool, bool, int]:
-    """Step slot 0. Returns the reward, whether it is over, won and refused, and the keys in use."""
+) -> tuple[float, bool, bool, bool, int, int]:
+    """Step slot 0. Returns the reward; whether it is over, won and refused; its steps; the keys in use."""
     slot = slots[0]
     illegal = not has_move(slot.moves, action)
     reward = 0.0 if illegal else _take(slot, keys[0], action)
     _write(slot, observation, mask)
     over = not any_move(slot.moves)
-    return reward, over, over and is_won(slot.position), illegal, slot.remembered
+    return reward, over, over and is_won(slot.position), illegal, steps_made(slot) + illegal, slot.remembered
 
 
 @kernel
@@ -197,22 +226,27 @@ def step_rows(
     slots: np.ndarray,
     keys: np.ndarray,
     actions: np.ndarray,
-    step_limit: int,
+    games: np.ndarray,
     source: int,
     starts: np.ndarray,
     observations: np.ndarray,
     masks: np.ndarray,
     rewards: np.ndarray,
     flags: np.ndarray,
+    steps: np.ndarray,
     start: int,
     stop: int,
 ) -> int:
-    """Step a range of slots; one that has ended starts anew. Returns the most keys that any uses."""
+    """Step a range of slots; one that has ended starts anew. Returns the most keys that any uses.
+
+    `steps` is empty if they are not asked for.
+    """
     most_keys = 0
     for row in range(start, stop):
         slot = slots[row]
         reward, illegal = 0.0, False
         if slot.ended:
+            draw_game(slot, games)
             begin(slot, keys[row], source, starts, np.bool_(True), row)  # type: ignore[arg-type]
         else:
             illegal = not has_move(slot.moves, actions[row])
@@ -220,7 +254,9 @@ def step_rows(
                 reward = _take(slot, keys[row], actions[row])
             slot.steps += 1
         rewards[row] = reward
-        report(slot, slot.steps >= step_limit, illegal, flags, row)
+        if len(steps):
+            steps[row] = steps_made(slot) + illegal
+        report(slot, slot.steps >= slot.step_limit, illegal, flags, row)
         _write(slot, observations[row], masks[row])
         most_keys = max(most_keys, slot.remembered)
     return most_keys
