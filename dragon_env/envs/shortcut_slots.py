@@ -59,6 +59,47 @@ def _play_to_choice(
         slot.moves[to] = room[to]
 
 
+@helper
+def choose(
+    slot: Struct,
+    keys: np.ndarray,
+    line: np.ndarray,
+    room: np.ndarray,
+    shortcut: int,
+    games: np.ndarray,
+    source: int,
+    starts: np.ndarray,
+    drawn: bool,
+    row: int,
+) -> tuple[float, int, bool, bool]:
+    """Take a shortcut. Returns its reward and steps, and whether it was refused and has met the step limit.
+
+    After an ending, or with `NO_SHORTCUT`, the slot starts anew instead, and plays up to its first choice.
+    """
+    begins = slot.ended or shortcut == NO_SHORTCUT
+    illegal = not begins and not has_move(slot.moves, shortcut)
+    if begins:
+        draw_game(slot, games)
+        begin(slot, keys, source, starts, drawn, row)
+    line = line[: slot.step_limit]
+    if illegal:
+        if slot.steps < len(line):
+            _count_step(slot, line, NO_ACTION)
+            slot.steps_due += 1
+    elif slot.over_at_start:
+        slot.moves[0] = 0
+    elif slot.steps < len(line):
+        _play_to_choice(slot, keys, line, NO_SHORTCUT if begins else shortcut, room)
+    if begins:  # what the opening brings is reported with the first choice
+        offer_an_ending(slot)
+        return 0.0, 0, False, False
+    slot.choices += 1
+    reward = 0.0
+    if not illegal:
+        reward, slot.reward_due = slot.reward_due, 0
+    return reward, steps_made(slot), illegal, slot.steps == len(line)
+
+
 @kernel
 def choose_rows(
     slots: np.ndarray,
@@ -76,35 +117,13 @@ def choose_rows(
     flags: np.ndarray,
     steps: np.ndarray,
 ) -> None:
-    """Take a shortcut in each of `rows`. One that has ended starts anew, and plays up to its first choice.
+    """Take a shortcut in each of `rows`.
 
     With no `actions`, they all start anew: a kernel for that alone would take as long again to compile.
     """
     for row in rows:
-        slot = slots[row]
-        begins = slot.ended or len(actions) == 0
-        shortcut = NO_SHORTCUT if begins else actions[row]
-        illegal = not begins and not has_move(slot.moves, shortcut)
-        if begins:
-            draw_game(slot, games)
-            begin(slot, keys[row], source, starts, drawn, row)
-        line = lines[row, : slot.step_limit]
-        if illegal:
-            if slot.steps < len(line):
-                _count_step(slot, line, NO_ACTION)
-                slot.steps_due += 1
-        elif slot.over_at_start:
-            slot.moves[0] = 0
-        elif slot.steps < len(line):
-            _play_to_choice(slot, keys[row], line, shortcut, room)
-        # What the opening brings is reported with the first choice.
-        rewards[row] = steps[row] = 0
-        if begins:
-            offer_an_ending(slot)
-        else:
-            slot.choices += 1
-            steps[row] = steps_made(slot)
-            if not illegal:
-                rewards[row], slot.reward_due = slot.reward_due, 0
-        cut_off = not begins and (slot.steps == len(line) or slot.choices >= choice_limit)
-        report(slot, cut_off, illegal, flags, row)
+        slot, shortcut = slots[row], actions[row] if len(actions) else NO_SHORTCUT
+        rewards[row], steps[row], illegal, cut_off = choose(
+            slot, keys[row], lines[row], room, shortcut, games, source, starts, drawn, row
+        )
+        report(slot, cut_off or slot.choices >= choice_limit, illegal, flags, row)
