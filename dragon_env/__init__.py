@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
 from dragon_env.engine.game import Game
 from dragon_env.engine.rules import GAMES, Rules
+from dragon_env.engine.suite import suite
 from dragon_env.registry import register
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ __all__ = [
     "review",
     "sample_worlds",
     "solve",
+    "suite",
     "verdicts",
     "verify",
     "win_chance",

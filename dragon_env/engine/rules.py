@@ -29,7 +29,11 @@ RULES = np.dtype(
 )
 
 _WORD = r"[A-Za-z0-9][\w-]{0,59}"
-_SPELLINGS = {"name": (_WORD, "yukon"), "env_id": (f"({_WORD}/)?{_WORD}", "Yukon-v0")}
+# Only the suite's names and ids have a dot, so none can be one that a user has chosen.
+_SPELLINGS = {
+    "name": (rf"(suite\.)?{_WORD}", "yukon"),
+    "env_id": (rf"({_WORD}/|Suite\.)?{_WORD}", "Yukon-v0"),
+}
 
 
 def _for_each_pile(counts: Any, what: str, most: list[int]) -> tuple[int, ...]:
@@ -125,8 +129,12 @@ class Rules:
 
     @property
     def shipped(self) -> bool:
-        """Whether this game comes with the package."""
-        return SHIPPED.get(self.name) == self
+        """Whether this game comes with the package, as a main game or in the suite."""
+        return SHIPPED.get(self.name) == self or self.in_suite
+
+    @property
+    def in_suite(self) -> bool:
+        return IN_SUITE.get(self.name) == self
 
     def to_dict(self) -> dict[str, Any]:
         """These rules as values that JSON can hold."""
@@ -172,8 +180,26 @@ SHIPPED = {
         ),
     )
 }
-GAMES = dict(SHIPPED)
-"""The shipped games, and those that `register` has added."""
+"""The main games."""
+IN_SUITE: dict[str, Rules] = {}
+"""The games of both splits, which engine/suite.py enters as the package is imported."""
+
+
+class _Games(dict[str, Rules]):
+    """Finds the suite's games too, but does not list them: a loop over the games expects agents for each."""
+
+    def __missing__(self, name: str) -> Rules:
+        return IN_SUITE[name]
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or name in IN_SUITE
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+
+GAMES: dict[str, Rules] = _Games(SHIPPED)
+"""The main games, and those that `register` has added."""
 
 
 def find_rules(game: "str | Rules") -> Rules:
@@ -182,7 +208,9 @@ def find_rules(game: "str | Rules") -> Rules:
         if GAMES.get(game.name) != game:
             raise ValueError(f"these rules of {game.name!r} are not registered: call dragon_env.register")
         return game
-    for rules in GAMES.values():
+    if isinstance(game, str) and game in GAMES:  # every record of a result asks
+        return GAMES[game]
+    for rules in (*GAMES.values(), *IN_SUITE.values()):
         if isinstance(game, str) and game.strip().lower() in (rules.name.lower(), rules.env_id.lower()):
             return rules
-    raise ValueError(f"unknown game {game!r:.60}: choose from {', '.join(GAMES)}")
+    raise ValueError(f"unknown game {game!r:.60}: choose from {', '.join(GAMES)}, or dragon_env.suite")
