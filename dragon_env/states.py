@@ -19,7 +19,7 @@ from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.engine.table import new_position, unpickled_positions
 from dragon_env.engine.words import refusal
-from dragon_env.engine.worlds import observation_bytes, refuse_fault
+from dragon_env.engine.worlds import check_told_rules, observation_bytes, refuse_fault
 from dragon_env.observe.kinds import copy_positions, observe
 
 MAX_STATES = 1 << 24
@@ -121,6 +121,7 @@ class States:
         rules, observations = find_rules(game), observation_bytes(observations)
         count, state = whole_number(count, "count", 1, MAX_STATES), np.uint64(check_seed(seed))
         _check_size(len(observations) * count, "sample fewer")
+        check_told_rules(rules, observations)
         worlds = np.empty((len(observations), count), POSITION)
         refuse_fault(rules, *chance.sample_rows(new_position(rules), observations, state, worlds))
         return states_at(rules, worlds.reshape(-1))
@@ -182,12 +183,26 @@ class States:
         return masks.view(np.bool_)
 
     def observe(
-        self, observation: str = "compact", reveal: bool = False, *, memory: bool = True, masks: Any = None
+        self,
+        observation: str = "compact",
+        reveal: bool = False,
+        *,
+        memory: bool = True,
+        masks: Any = None,
+        show_rules: bool | None = None,
     ) -> Any:
         """Any of the environment's observations. "text" lists the moves in `masks`, or the legal ones."""
         check_choice("reveal", reveal, (False, True))
         check_choice("memory", memory, (False, True))
-        return observe(self.rules, self._positions, observation, reveal=reveal, memory=memory, masks=masks)
+        return observe(
+            self.rules,
+            self._positions,
+            observation,
+            reveal=reveal,
+            memory=memory,
+            masks=masks,
+            show_rules=show_rules,
+        )
 
     def _check_actions(self, actions: Any) -> np.ndarray:
         actions = np.asarray(actions)

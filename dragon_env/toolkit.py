@@ -1,5 +1,6 @@
 """The plumbing that a trainer shares with the benchmark."""
 
+from dragon_env.engine.rule_columns import RULE_COLUMNS
 from dragon_env.engine.rules import find_rules
 from dragon_env.extras import needs_extra
 from dragon_env.files import find_own, read_json, read_text, write_atomically, writing
@@ -24,6 +25,7 @@ __all__ = [
     "CARD_COLUMNS",
     "NETWORK",
     "OPTIMIZER",
+    "RULE_COLUMNS",
     "RunFolder",
     "ShortcutAgent",
     "WeightsHeader",

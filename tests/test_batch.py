@@ -39,7 +39,7 @@ def sloppy_actions(rng, masks):
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 @settings(max_examples=20)
-@given(game_and_keywords(), st.integers(0, 2**64 - 1))
+@given(game_and_keywords(suite=True), st.integers(0, 2**64 - 1))
 def test_the_batch_equals_sync_vector_env(mode, mix, seed):
     env_id, keywords = mix
     rng, keywords = np.random.default_rng(seed), keywords | {"max_episode_steps": 30}
@@ -60,7 +60,7 @@ def test_the_batch_equals_sync_vector_env(mode, mix, seed):
         assert_same(ours.reset(**call), theirs.reset(**call))
 
 
-@given(game_and_keywords(text=False), st.integers(0, 2**32))  # DummyVecEnv takes no text
+@given(game_and_keywords(text=False, suite=True), st.integers(0, 2**32))  # DummyVecEnv takes no text
 def test_the_sb3_batch_equals_dummy_vec_env(mix, seed):
     from stable_baselines3.common.vec_env import DummyVecEnv
 

@@ -14,6 +14,7 @@ from dragon_env.engine.layouts import Layout, deck_layout, layout_deck
 from dragon_env.engine.moves import has_move, play
 from dragon_env.engine.position import COMPACT_SIZE, POSITION, deal, is_won, progress
 from dragon_env.engine.pruning import safe_move
+from dragon_env.engine.rule_columns import rule_row, shows_rules
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.engine.table import Table, new_position, parse_table, table_position, unpickled_positions
 from dragon_env.engine.words import describe, refusal
@@ -151,7 +152,8 @@ class Game:
 
     def observation(self) -> np.ndarray:
         """The `compact` observation of the position."""
-        return np.frombuffer(self._position["known"].tobytes(), np.uint8, COMPACT_SIZE).copy()
+        known = np.frombuffer(self._position["known"].tobytes(), np.uint8, COMPACT_SIZE)
+        return np.concatenate([known, rule_row(self.rules)]) if shows_rules(self.rules) else known.copy()
 
     def legal_moves(self) -> list[int]:
         """The actions that the rules allow, in ascending order."""

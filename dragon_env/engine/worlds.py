@@ -22,6 +22,7 @@ from dragon_env.engine.position import (
     talon_size,
     unseen_set,
 )
+from dragon_env.engine.rule_columns import RULE_COLUMNS, rule_row, rules_told
 from dragon_env.engine.rules import MAX_STOCK, Rules
 from dragon_env.engine.table import new_position
 from dragon_env.jit import Struct, helper, kernel
@@ -29,6 +30,8 @@ from dragon_env.jit.intrinsics import SCRATCH_SIZE, count_bits, lowest_bit, reco
 from dragon_env.jit.lanes import indices_of
 
 _VIEW_SIZE = VIEW.itemsize
+COMPACT_SIZES = _VIEW_SIZE, _VIEW_SIZE + len(RULE_COLUMNS)
+"""The sizes of a compact observation, without and with the rules."""
 _RANKS = np.arange(N_CARDS, dtype=np.int8) % N_RANKS
 
 POSSIBLE, _BAD_VALUE, _BAD_DECK, _BAD_TALON, _BAD_PILES, _BAD_PLACES, _FORGOTTEN, _OUT_OF_ORDER = range(8)
@@ -210,25 +213,30 @@ def _rebuild(position: Struct, observation: np.ndarray, memory: bool) -> int:
 @kernel
 def _rebuild_rows(positions: np.ndarray, observations: np.ndarray, memory: bool) -> tuple[int, int]:
     for row in range(len(observations)):
-        positions[row] = positions[0]  # for its rules
         fault = _rebuild(positions[row], observations[row], memory)
         if fault:
             return row, fault
     return 0, POSSIBLE
 
 
-def refuse_fault(rules: Rules, row: int, fault: int) -> None:
+def refuse_fault(rules: Rules | None, row: int, fault: int) -> None:
     """Raise what a kernel has found, if anything."""
     if fault:
-        raise ValueError(f"observation {row} shows no possible position of {rules.name}: {_FAULTS[fault]}")
+        game = "its game" if rules is None else rules.name
+        raise ValueError(f"observation {row} shows no possible position of {game}: {_FAULTS[fault]}")
 
 
 def observation_bytes(observations: Any) -> np.ndarray:
     """A batch of compact observations as a new array of bytes, not yet checked."""
     observations = np.asarray(observations)
-    if observations.ndim != 2 or observations.shape[1] != _VIEW_SIZE or observations.dtype.kind not in "iuf":
+    if (
+        observations.ndim != 2
+        or observations.shape[1] not in COMPACT_SIZES
+        or observations.dtype.kind not in "iuf"
+    ):
         raise ValueError(
             f'observations must be a batch from observation="compact", of shape (n, {_VIEW_SIZE}), '
+            f"or (n, {COMPACT_SIZES[1]}) with the rules, "
             f"not {observations.dtype} of shape {observations.shape}"
         )
     if observations.dtype == np.uint8:
@@ -239,10 +247,32 @@ def observation_bytes(observations: Any) -> np.ndarray:
     return converted
 
 
-def rebuilt(rules: Rules, observations: Any, memory: bool = True) -> np.ndarray:
-    """A position for each compact observation, which is checked. Its unseen cards lie in ascending order."""
+def check_told_rules(rules: Rules, observations: np.ndarray) -> None:
+    """Refuse compact observations that tell of another game."""
+    told = observations[:, _VIEW_SIZE:]
+    if told.size and (others := (told != rule_row(rules)).any(axis=1)).any():
+        raise ValueError(f"observation {others.argmax()} tells other rules than those of {rules.name}")
+
+
+def _blank_positions(rules: Rules | None, observations: np.ndarray) -> np.ndarray:
+    """For each observation, a position that has its rules and no cards yet."""
+    if rules is not None:
+        check_told_rules(rules, observations)
+        games, numbers = [rules], np.zeros(len(observations), np.int64)
+    elif observations.shape[1] == _VIEW_SIZE:
+        raise ValueError("these observations do not tell their rules, so give their game")
+    else:
+        games, numbers = rules_told(observations[:, _VIEW_SIZE:])
+    blanks = np.frombuffer(b"".join(new_position(one).tobytes() for one in games), f"V{POSITION.itemsize}")
+    return blanks[numbers].view(POSITION)
+
+
+def rebuilt(rules: Rules | None, observations: Any, memory: bool = True) -> np.ndarray:
+    """A position for each compact observation, which is checked. Its unseen cards lie in ascending order.
+
+    Without `rules`, each observation must tell its own.
+    """
     observations = observation_bytes(observations)
-    positions = np.empty(len(observations), POSITION)
-    positions[:1] = new_position(rules)
+    positions = _blank_positions(rules, observations)
     refuse_fault(rules, *_rebuild_rows(positions, observations, bool(memory)))
     return positions

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ from gymnasium import spaces
 
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, whole_number
 from dragon_env.engine.deals import check_seed
-from dragon_env.engine.game import game_at
-from dragon_env.engine.rules import find_rules
+from dragon_env.engine.game import Game, game_at
+from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.engine.table import unpickled_positions
 from dragon_env.envs import slots
 from dragon_env.envs.actions import check_actions, why_masked
+from dragon_env.envs.games import game_table, parse_games
 from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.outputs import Infos, Outputs, Step
 from dragon_env.envs.shares import Shares
@@ -33,6 +35,7 @@ from dragon_env.observe.kinds import (
     copy_positions,
 )
 from dragon_env.older import pickles
+from dragon_env.registry import SUITE_ID
 from dragon_env.states import States, states_at
 
 MAX_ENVS = 1 << 22
@@ -41,10 +44,13 @@ _NOT_COUNTED = np.empty(0, np.int64)
 
 
 class Batch:
-    """Many games of one kind. Whatever it refuses leaves every game as it was.
+    """Many games in progress. Whatever it refuses leaves every game as it was.
 
     So does an interruption, or else it leaves a game as the whole call would: only kernels change a game.
     """
+
+    _suite: tuple[Rules, ...] = ()
+    """What each episode draws its game from, in `SolitaireSuite-v0`. `rules` are then those of the first."""
 
     def __init__(
         self,
@@ -54,17 +60,28 @@ class Batch:
         step_limit: int | None = None,
         threads: int = 1,
         starts: Any = None,
+        games: Any = None,
     ) -> None:
-        self.rules = find_rules(game)
-        keywords.check_for(self.rules)
-        self.keywords = keywords
+        self._suite = parse_games(game, games)
+        self.rules = self._suite[0] if self._suite else find_rules(game)
+        if self._suite:
+            if keywords.show_rules is not None and not keywords.show_rules:
+                raise ValueError(f"{SUITE_ID} always tells the rules, so it takes no show_rules=False")
+            keywords = replace(keywords, show_rules=True)
+        for rules in self.games:
+            keywords.check_for(rules)
+        self.keywords, longest = keywords, max(rules.step_limit for rules in self.games)
         self.size = whole_number(size, "the number of environments", 1, MAX_ENVS)
         self.observation_space = keywords.observation_space(self.rules)
         self._step_limit = _NO_LIMIT
         if step_limit is not None and step_limit != -1:  # -1 is how gym.make lifts the limit
             self._step_limit = whole_number(step_limit, "max_episode_steps", 1, _NO_LIMIT)
+        if self._suite and step_limit is not None and self._step_limit > longest:
+            raise ValueError(
+                f"in {SUITE_ID}, max_episode_steps can only shorten a game's limit: give 1 to {longest}"
+            )
         self._shares = Shares(self.size, threads)
-        self._starts = parse_pool(self.rules, starts, keywords.reveal)
+        self._starts = parse_pool(self.games, starts, keywords.reveal)
         self.slots = np.zeros(self.size, slots.SLOT)
         self.slots["position"]["rules"] = self.rules.record()
         self.slots["settings"] = (
@@ -76,7 +93,7 @@ class Batch:
             not keywords.memory,
         )
         # One choice may fill a whole line, so under shortcuts the keys cannot grow between calls.
-        self.lines = np.zeros((self.size, self.rules.step_limit if keywords.shortcuts else 0), np.int16)
+        self.lines = np.zeros((self.size, longest if keywords.shortcuts else 0), np.int16)
         width = max(self.lines.shape[1] + 1, 32) if keywords.repeats == "mask" else 2
         self.keys = np.zeros((self.size, width), np.int64)
         self.keys_in_use = 1
@@ -84,11 +101,31 @@ class Batch:
         self.dealt = False
         self._prepare()
 
+    @property
+    def games(self) -> tuple[Rules, ...]:
+        return self._suite or (self.rules,)
+
+    @property
+    def env_id(self) -> str:
+        return SUITE_ID if self._suite else self.rules.env_id
+
+    def rules_of(self, row: int) -> Rules:
+        """The game that a slot plays now."""
+        return self._suite[self.slots["game"][row]] if self._suite else self.rules
+
+    def _limit_of(self, rules: Rules) -> int:
+        """The steps at which a game is cut off. Under shortcuts, `max_episode_steps` counts choices."""
+        if self.keywords.shortcuts:
+            return rules.step_limit
+        return min(rules.step_limit, self._step_limit) if self._suite else self._step_limit
+
     def _prepare(self) -> None:
         """Make what follows from the rest, and is not pickled."""
-        self.outputs, self._start_bytes = Outputs(self.rules, self.keywords), self._starts.as_bytes()
-        self.games_to_draw = np.empty(0, slots.GAME)
-        self.slots["step_limit"] = self.rules.step_limit if self.keywords.shortcuts else self._step_limit
+        self.outputs = Outputs(self.games, self.keywords, tells_game=bool(self._suite))
+        self._start_bytes = self._starts.as_bytes()
+        table = game_table(self.games, [self._limit_of(rules) for rules in self.games])
+        self.games_to_draw = table[: len(self._suite)]
+        self.slots["step_limit"] = table["step_limit"][self.slots["game"]]
 
     def __getstate__(self) -> dict[str, Any]:
         self._shares.wait()
@@ -114,11 +151,12 @@ class Batch:
     def action_space(self) -> spaces.Discrete:
         """A new space. Trainers store it with a model, so it tells `evaluate` what that was trained on."""
         space: Any = spaces.Discrete(N_ACTIONS)
-        space.made_with = {
-            "game": self.rules.name,
-            "rules": self.rules.to_dict(),
-            "keywords": self.keywords.as_dict(),
-        }
+        if self._suite:
+            space.made_with = {"games": [rules.to_dict() for rules in self._suite]}
+        else:
+            space.made_with = {"game": self.rules.name, "rules": self.rules.to_dict()}
+        shown = {"show_rules": True} if self.keywords.shows_rules(self.rules) else {}
+        space.made_with["keywords"] = self.keywords.as_dict() | shown
         return space
 
     def check_dealt(self) -> None:
@@ -128,7 +166,7 @@ class Batch:
             self._shares.wait()
 
     def parse_options(self, options: Any, names: tuple[str, ...], size: int = 1) -> Starts | None:
-        return parse_options(self.rules, options, names, size, self.keywords.reveal)
+        return parse_options(self.games, options, names, size, self.keywords.reveal)
 
     def reset(self, seeds: Any = None, options: Any = None, rows: np.ndarray | None = None) -> None:
         """Start new episodes in `rows`, or everywhere. Seeds and plural options have an entry per slot."""
@@ -153,10 +191,15 @@ class Batch:
         else:
             start_bytes = self._start_bytes if starts is None else starts.as_bytes()
             slots.begin_episodes(
-                self.slots, self.keys, rows, self.games_to_draw, used.source, start_bytes, starts is None
+                self.slots, self.keys, rows, self._games_for(used), used.source, start_bytes, starts is None
             )
         self.dealt = True
         return used
+
+    def _games_for(self, starts: Starts) -> np.ndarray:
+        return (
+            self.games_to_draw if starts.game is None else self.games_to_draw[starts.game : starts.game + 1]
+        )
 
     def _seed(self, seeds: Mapping[int, Any]) -> None:
         new_seeds = {} if self.dealt else {row: secrets.randbits(64) for row in range(self.size)}
@@ -165,7 +208,15 @@ class Batch:
         self.slots["episode"][list(new_seeds)] = 0
 
     def _choose(self, rows: np.ndarray, starts: Starts, drawn: bool, actions: np.ndarray, *out: Any) -> None:
-        beginning = self.slots, self.keys, rows, self.games_to_draw, starts.source, starts.as_bytes(), drawn
+        beginning = (
+            self.slots,
+            self.keys,
+            rows,
+            self._games_for(starts),
+            starts.source,
+            starts.as_bytes(),
+            drawn,
+        )
         choose_rows(
             *beginning, self.lines, np.empty(N_DESTINATIONS, np.int64), actions, self._step_limit, *out
         )
@@ -190,9 +241,20 @@ class Batch:
         """A copy of the positions that knows only what the player is shown."""
         return self.outputs.shown(self.slots, rows)
 
-    def states(self, rows: Any = slice(None)) -> States:
+    def shown_game(self, row: int) -> Game:
+        """The same for one slot, to read moves in."""
+        return game_at(self.rules_of(row), self.shown([row]))
+
+    def states(self, row: int | None = None) -> States:
+        """The position of one slot, or of all."""
         self.check_dealt()
-        return states_at(self.rules, copy_positions(self.slots["position"], rows))
+        if row is None and len(self._suite) > 1:
+            raise ValueError(
+                f"States are of one game, but this batch plays {len(self._suite)}: "
+                'call("states"), or env_method("states"), gives those of each environment'
+            )
+        rows = slice(None) if row is None else [row]
+        return states_at(self.rules_of(row or 0), copy_positions(self.slots["position"], rows))
 
     def line(self, row: int) -> list[int]:
         """The single moves that a slot's shortcuts have made, without those of autoplay."""
@@ -201,7 +263,7 @@ class Batch:
 
     def refusal(self, row: int, action: int) -> str:
         """Why an action is not in a slot's mask."""
-        game = game_at(self.rules, self.shown([row]))
+        game = self.shown_game(row)
         return why_masked(game, self.keywords, action, is_over=not self.slots["moves"][row].any())
 
     def read(self, row: int, words: str) -> Any:
@@ -209,7 +271,7 @@ class Batch:
         is_text = self.keywords.observation == "text"
         if words.isdecimal() and not is_text:
             return words  # a number that was not converted is refused as such
-        game, raises = game_at(self.rules, self.shown([row])), self.keywords.illegal == "raise" or not is_text
+        game, raises = self.shown_game(row), self.keywords.illegal == "raise" or not is_text
         return action_to_step(words, game, self.masks(slice(row, row + 1))[0], raises)
 
     def _check_actions(self, actions: Any) -> np.ndarray:

@@ -2,14 +2,15 @@
 
 import difflib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from dragon_env.engine.arguments import check_choice
+from dragon_env.engine.rule_columns import shows_rules
 from dragon_env.engine.rules import Rules
-from dragon_env.observe.kinds import OBSERVATIONS, check_sight, observation_space
+from dragon_env.observe.kinds import OBSERVATIONS, check_show_rules, check_sight, observation_space
 
 CHOICES: dict[str, tuple[Any, ...]] = {
     "mask": ("legal", "useful"),
@@ -22,12 +23,14 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "shortcuts": (False, True),
     "memory": (True, False),
     "critic": (False, True),
+    "show_rules": (None, True, False),
 }
 """Each keyword's values, the default first."""
-_STORED_ONLY_IF_SET = ("shortcuts", "memory", "critic")
+_STORED_ONLY_IF_SET = ("shortcuts", "memory", "critic", "show_rules")
 
 USE_SINGLE_ENVS = 'use gym.make_vec(..., vectorization_mode="sync"), or DummyVecEnv over gym.make'
 _MISPLACED = {
+    "games": "only SolitaireSuite-v0 draws its games; evaluate plays one game at a time",
     "starts": "only an environment draws its starts; evaluate takes them as deals",
     **dict.fromkeys(("wrappers", "wrapper_class"), f"a batch has no single games to wrap; {USE_SINGLE_ENVS}"),
 }
@@ -47,6 +50,7 @@ class Keywords:
     shortcuts: bool = False
     memory: bool = True
     critic: bool = False
+    show_rules: bool | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -64,11 +68,19 @@ class Keywords:
 
     def check_for(self, rules: Rules) -> None:
         """Refuse what cannot be right in this game."""
+        check_show_rules(self.observation, rules, self.show_rules)
         if self.shortcuts and not self.memory and rules.draw:
             raise ValueError(
                 f"in {rules.name}, shortcuts=True offers cards from the stock, which memory=False hides: "
                 "give only one of them"
             )
+
+    def shows_rules(self, rules: Rules) -> bool:
+        return shows_rules(rules, self.show_rules)
+
+    def for_game(self, rules: Rules) -> "Keywords":
+        """The same keywords in the form that is stored: `show_rules` is set only if it changes something."""
+        return replace(self, show_rules=None) if self.shows_rules(rules) == shows_rules(rules) else self
 
     @property
     def tells_steps(self) -> bool:
@@ -83,8 +95,8 @@ class Keywords:
             if name not in _STORED_ONLY_IF_SET or value != CHOICES[name][0]
         }
 
-    def observation_space(self, rules: Rules | None = None) -> Any:
-        return observation_space(self.observation, rules)
+    def observation_space(self, rules: Rules) -> Any:
+        return observation_space(self.observation, rules.ranks, self.shows_rules(rules))
 
 
 def start_option(options: Any, ours: tuple[str, ...]) -> tuple[str, Any] | None:

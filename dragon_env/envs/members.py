@@ -13,7 +13,7 @@ from dragon_env.envs.starts import SINGLE_OPTIONS
 from dragon_env.observe.kinds import one_of
 from dragon_env.states import States
 
-_FIXED = (*CHOICES, "starts", "game", "max_episode_steps", "np_random", "spec")
+_FIXED = (*CHOICES, "starts", "game", "games", "max_episode_steps", "np_random", "spec")
 
 
 class Member:
@@ -50,7 +50,7 @@ class Member:
         return self._batch.masks(slice(self._row, self._row + 1))[0]
 
     def states(self) -> States:
-        return self._batch.states([self._row])
+        return self._batch.states(self._row)
 
     def render(self) -> Any:
         return self._renderer.render(self._row)

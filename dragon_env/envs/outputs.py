@@ -1,10 +1,12 @@
 """What a batch hands back: observations, masks and infos, in new arrays."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dragon_env.engine.cards import N_ACTIONS
+from dragon_env.engine.rule_columns import rule_row
 from dragon_env.engine.rules import Rules
 from dragon_env.envs.buffers import Recycler
 from dragon_env.envs.keywords import Keywords
@@ -16,8 +18,11 @@ from dragon_env.observe.kinds import (
     copy_positions,
     empty_observations,
     put,
+    rule_codes,
     take,
-    write_observations,
+    tell_rules,
+    write_arrays,
+    write_texts,
 )
 
 Infos = dict[str, np.ndarray]
@@ -44,11 +49,16 @@ def info_of(infos: Infos, row: int) -> dict[str, Any]:
 class Outputs:
     """Makes the arrays that the kernels write to, and itself writes what they cannot."""
 
-    def __init__(self, rules: Rules, keywords: Keywords) -> None:
-        self._rules, self._keywords, self._memory = rules, keywords, Recycler()
+    def __init__(self, games: Sequence[Rules], keywords: Keywords, tells_game: bool) -> None:
+        self._games, self._keywords, self._tells_game, self._memory = games, keywords, tells_game, Recycler()
+        self._shows_rules = keywords.shows_rules(games[0])
+        self._rule_rows = np.stack([rule_row(rules) for rules in games])
+        self._rule_codes = rule_codes(keywords.observation, self._rule_rows)
         self.view_size = VIEW_SIZES.get(keywords.observation, 0) if keywords.memory else 0
         """The size of the observation that the kernels write as they step; 0 for the other kinds."""
-        self.is_plain = self.view_size > 0 and not keywords.shortcuts and not keywords.critic
+        self.is_plain = self.view_size > 0 and not (
+            keywords.shortcuts or keywords.critic or self._shows_rules
+        )
         """Whether one kernel writes all of a step's outputs. Such a batch skips what only the others need."""
 
     def blank(self, count: int, recycled: bool = True) -> tuple[Observations, np.ndarray, Infos]:
@@ -58,9 +68,11 @@ class Outputs:
         if self.is_plain:
             views = empty((count, self.view_size), np.uint8)
             return views, views, infos
-        observations = empty_observations(self._keywords.observation, count, empty)
+        observations = empty_observations(self._keywords.observation, count, empty, self._shows_rules)
+        if self._tells_game:
+            infos["game"] = np.empty(count, np.int64)
         if self._keywords.critic:
-            infos["revealed"] = empty_observations("compact", count, empty)
+            infos["revealed"] = empty_observations("compact", count, empty, self._shows_rules)
         return observations, observations if self.view_size else np.empty((count, 0), np.uint8), infos
 
     def shown(self, slots: np.ndarray, rows: Any) -> np.ndarray:
@@ -71,12 +83,22 @@ class Outputs:
         self, slots: np.ndarray, rows: Any, observations: Observations, infos: Infos, at: slice
     ) -> None:
         """Write at `at` those outputs of `rows` that the kernels do not."""
-        if not self.view_size:
-            masks = infos["action_mask"][at]
-            write_observations(self._rules, self.shown(slots, rows), masks, take(observations, at))
+        numbers, out = slots["game"][rows], take(observations, at)
+        if self._tells_game:
+            infos["game"][at] = numbers
+        if self._keywords.observation == "text":
+            games = [self._games[number] for number in numbers]
+            write_texts(games, self.shown(slots, rows), infos["action_mask"][at], out)
+        else:
+            if not self.view_size:
+                write_arrays(self.shown(slots, rows), out)
+            if self._shows_rules:
+                tell_rules(self._rule_codes.take(numbers, axis=0), out)
         if self._keywords.critic:
             revealed = as_shown(copy_positions(slots["position"], rows), reveal=True)
-            write_observations(self._rules, revealed, None, infos["revealed"][at])
+            write_arrays(revealed, infos["revealed"][at])
+            if self._shows_rules:
+                tell_rules(self._rule_rows.take(numbers, axis=0), infos["revealed"][at])
 
     def first(self, slots: np.ndarray, rows: np.ndarray) -> tuple[Observations, Infos]:
         """What `reset` returns for `rows`."""

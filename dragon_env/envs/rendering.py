@@ -29,7 +29,7 @@ class Renderer:
         from dragon_env.render.picture import draw_position
 
         position, action = self._position(row), int(self._batch.slots["last_action"][row])
-        return draw_position(self._batch.rules, position, None if action == NO_ACTION else action)
+        return draw_position(self._batch.rules_of(row), position, None if action == NO_ACTION else action)
 
     def render(self, row: int = 0) -> Any:
         if self.mode == "ansi":
@@ -41,7 +41,7 @@ class Renderer:
         if self.mode == "human":
             from dragon_env.render.window import Window
 
-            self._window = self._window or Window(self._batch.rules.env_id, METADATA["render_fps"])
+            self._window = self._window or Window(self._batch.env_id, METADATA["render_fps"])
             self._window.show(self._picture(0))
 
     def close(self) -> None:

@@ -28,10 +28,16 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
     metadata = METADATA
 
     def __init__(
-        self, game: str = "dragon", render_mode: str | None = None, *, starts: Any = None, **keywords: Any
+        self,
+        game: str = "dragon",
+        render_mode: str | None = None,
+        *,
+        starts: Any = None,
+        games: Any = None,
+        **keywords: Any,
     ) -> None:
         self.render_mode = render_mode
-        self._batch = Batch(game, Keywords.parse(keywords), starts=starts)
+        self._batch = Batch(game, Keywords.parse(keywords), starts=starts, games=games)
         self._renderer = Renderer(self._batch, render_mode)
         self.observation_space = self._batch.observation_space
         self.action_space = self._batch.action_space()
@@ -54,7 +60,7 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         self._played = []
         if starts.source == FROM_POSITION:
             position = copy_positions(starts.values, batch.slots["start"])
-            self._first = game_at(batch.rules, as_shown(position, batch.keywords.reveal))
+            self._first = game_at(batch.rules_of(0), as_shown(position, batch.keywords.reveal))
         self._renderer.refresh()
         if not batch.outputs.is_plain:
             observations, infos = batch.observe()
@@ -114,11 +120,11 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
 
     def states(self) -> States:
         """The position now, as `States` of one. It holds the unseen cards too."""
-        return self._batch.states()
+        return self._batch.states(0)
 
     def shown(self) -> Game:
         """The position, as far as the player is shown it. It is for reading moves, not for playing them."""
-        return game_at(self._batch.rules, self._batch.shown([0]))
+        return self._batch.shown_game(0)
 
     def own_moves(self) -> list[int]:
         """The single moves of the episode so far, without those of autoplay."""
@@ -130,7 +136,7 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         """A copy of the episode so far, with every single move. It holds the unseen cards too."""
         batch = self._batch
         batch.check_dealt()
-        slot, rules, reveal = batch.slots[0], batch.rules, batch.keywords.reveal
+        slot, rules, reveal = batch.slots[0], batch.rules_of(0), batch.keywords.reveal
         if slot["source"] == FROM_DEAL:
             game = Game(rules.name, int(slot["deal"]), reveal=reveal)
         elif slot["source"] == FROM_DECK:

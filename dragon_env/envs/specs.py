@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from dragon_env.engine.rules import Rules
+
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Enum):
         return value.value
+    if isinstance(value, Rules):
+        return value.name
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | range) else value
+    return [_plain(item) for item in value] if isinstance(value, list | tuple | range) else value
 
 
 def own_seed(env: Any) -> int:

@@ -1,7 +1,7 @@
 """Where episodes start: deal numbers, layouts or positions, checked and laid out for the kernels."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from dragon_env.engine.layouts import layout_deck
 from dragon_env.engine.position import STOCK
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.table import unpickled_positions
+from dragon_env.envs.games import only_game
 from dragon_env.envs.held_out import held_out_fault
 from dragon_env.envs.keywords import start_option
 from dragon_env.envs.slots import FROM_DEAL, FROM_DECK, FROM_POSITION
@@ -31,6 +32,8 @@ class Starts(NamedTuple):
     """A deal number, a deck or a position for each."""
     checked: bool = False
     """A pool that has no held-out deal, or is meant to. Earlier releases pickled pools without that check."""
+    game: int | None = None
+    """For positions, the number of their game among the environment's."""
 
     def as_bytes(self) -> np.ndarray:
         """A row for each start, so that one kernel takes every kind."""
@@ -60,36 +63,38 @@ def _knows_hidden_cards(rules: Rules, view: np.ndarray) -> np.ndarray:
     return ((places < N_PILES) & (view["index"] < face_down) | in_reserve).any(axis=1)
 
 
-def _from_states(rules: Rules, states: Any, reveal: bool) -> Starts:
+def _from_states(games: Sequence[Rules], states: Any, reveal: bool) -> Starts:
     if not isinstance(states, States):
         raise ValueError(f"states must be a dragon_env.States, not {type(states).__name__}")
-    if states.rules != rules:
-        raise ValueError(f"these are positions of {states.rules.name}, not of {rules.name}")
+    if (rules := states.rules) not in games:
+        ours = games[0].name if len(games) == 1 else "any of this environment's games"
+        raise ValueError(f"these are positions of {rules.name}, not of {ours}")
     if not reveal and (known := _knows_hidden_cards(rules, positions_in(states)["known"])).any():
         raise ValueError(f"position {known.argmax()} shows face-down cards, so it needs reveal=True")
-    return Starts(FROM_POSITION, positions_in(states))
+    return Starts(FROM_POSITION, positions_in(states), game=games.index(rules))
 
 
-def _from_pool(rules: Rules, pool: Any, reveal: bool) -> Starts:
+def _from_pool(games: Sequence[Rules], pool: Any, reveal: bool) -> Starts:
     if not is_list(pool) and not isinstance(pool, States):
         raise ValueError(f"starts must be a list of deal numbers or layouts, or States, not {pool!r:.40}")
     if not 1 <= len(pool[: MAX_STARTS + 1]) <= MAX_STARTS:
         raise ValueError(f"starts must have from 1 to {MAX_STARTS:,} entries")
     if isinstance(pool, States):
-        return _from_states(rules, pool, reveal)
+        return _from_states([only_game(games, "a pool's positions")], pool, reveal)
     if not any(isinstance(start, Mapping) for start in pool):
         return _from_deals(pool)
+    rules = only_game(games, "layouts")
     decks = [layout_deck(rules, one) if isinstance(one, Mapping) else numbered_deck(one) for one in pool]
     return Starts(FROM_DECK, np.stack(decks))
 
 
-def parse_pool(rules: Rules, pool: Any, reveal: bool) -> Starts:
+def parse_pool(games: Sequence[Rules], pool: Any, reveal: bool) -> Starts:
     """The `starts` keyword. Test and validation deals must be given as `{"held_out": pool}`."""
     if pool is None:
         return TRAINING_DEALS
     is_meant = isinstance(pool, Mapping) and pool.keys() == {"held_out"}
-    starts = _from_pool(rules, pool["held_out"] if is_meant else pool, reveal)
-    if not is_meant and (fault := held_out_fault(rules, starts.source, starts.values)):
+    starts = _from_pool(games, pool["held_out"] if is_meant else pool, reveal)
+    if not is_meant and (fault := held_out_fault(games[0], starts.source, starts.values)):
         raise ValueError(
             f"{fault}. Take deals from {VALIDATION_DEALS.stop:,} on; or, if you mean these, give "
             'starts={"held_out": ...}'
@@ -99,15 +104,15 @@ def parse_pool(rules: Rules, pool: Any, reveal: bool) -> Starts:
 
 def unpickled_pool(rules: Rules, stored: Starts) -> Starts:
     """A copy of a pool that any release pickled. It is never refused, as its environment must open."""
-    source, values, checked = stored
+    source, values, checked, _ = stored
     values = unpickled_positions(rules, values) if source == FROM_POSITION else values.copy()
     if not checked and (fault := held_out_fault(rules, source, values)):
         warnings.warn(f"in this pickled environment, {fault}", stacklevel=2)
-    return Starts(source, values, checked=True)
+    return stored._replace(values=values, checked=True)
 
 
 def parse_options(
-    rules: Rules, options: Any, names: tuple[str, ...], size: int, reveal: bool
+    games: Sequence[Rules], options: Any, names: tuple[str, ...], size: int, reveal: bool
 ) -> Starts | None:
     """The starts that reset options name, if they do: one for all `size` slots, or one for each."""
     option = start_option(options, names)
@@ -115,7 +120,7 @@ def parse_options(
         return None
     name, values = option
     if name == "states":
-        starts = _from_states(rules, values, reveal)
+        starts = _from_states(games, values, reveal)
         if len(values) not in (1, size):
             raise ValueError(f"states has {len(values)} positions for {size} environment{'s' * (size > 1)}")
         return starts
@@ -125,4 +130,5 @@ def parse_options(
         values = [values]
     if name.startswith("deal"):
         return _from_deals(values)
+    rules = only_game(games, "layouts")
     return Starts(FROM_DECK, np.stack([layout_deck(rules, layout) for layout in values]))

@@ -22,6 +22,7 @@ from dragon_env.engine.cards import (
 )
 from dragon_env.engine.game import Game
 from dragon_env.engine.position import COMPACT_SIZE, VIEW
+from dragon_env.engine.worlds import COMPACT_SIZES
 from dragon_env.observe.text import END_THE_GAME
 
 RESIGN = -1
@@ -173,9 +174,9 @@ def _pile_tops(position: Any) -> list[int | None]:
     if isinstance(position, str) and len(tops := _PILE_LINE.findall(position)) == N_PILES:
         return [None if top == "empty" else parse_card(top) for top in tops]
     observation = position.observation() if isinstance(position, Game) else position
-    if np.shape(observation) != (COMPACT_SIZE,):
+    if np.ndim(observation) != 1 or len(observation) not in COMPACT_SIZES:
         raise ValueError('the position must be one "text" or "compact" observation, or a Game')
-    view = np.array(observation, np.uint8).view(VIEW)[0]
+    view = np.array(observation[:COMPACT_SIZE], np.uint8).view(VIEW)[0]
     cards = {(view["place"][card], view["index"][card] + 1): card for card in range(N_CARDS)}
     return [cards.get((pile, height)) for pile, height in enumerate(view["height"])]
 

@@ -20,7 +20,7 @@ from dragon_env.envs.starts import check_one_per_slot
 from dragon_env.observe.kinds import as_batched, one_of
 from dragon_env.states import States
 
-_FLAGS = {key: f"_{key}" for key in ("action_mask", "is_success", "illegal", "steps", "revealed")}
+_FLAGS = {key: f"_{key}" for key in ("action_mask", "is_success", "illegal", "steps", "revealed", "game")}
 
 
 def _flagged(infos: Infos, given: np.ndarray) -> dict[str, Any]:
@@ -66,6 +66,7 @@ class SolitaireVectorEnv(PlainSpec, VectorEnv):
         render_mode: str | None = None,
         *,
         starts: Any = None,
+        games: Any = None,
         **keywords: Any,
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
@@ -73,7 +74,9 @@ class SolitaireVectorEnv(PlainSpec, VectorEnv):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
-        self._batch = Batch(game, Keywords.parse(keywords), num_envs, max_episode_steps, threads, starts)
+        self._batch = Batch(
+            game, Keywords.parse(keywords), num_envs, max_episode_steps, threads, starts, games
+        )
         self._renderer = Renderer(self._batch, render_mode)
         self.num_envs = self._batch.size
         self._everyone = np.ones(self.num_envs, np.bool_)

@@ -105,6 +105,7 @@ def prepare(
     own = {name: value for name, value in own.items() if name != "starts"}  # those were for its training
     keywords = Keywords.parse({**_KEYWORDS, **own, **(overrides or {})})
     keywords = replace(keywords, critic=False)  # what it shows is for no agent
+    keywords = keywords.for_game(find_rules(game))
     if isinstance(agent, Predictor):
         agent.check(find_rules(game), keywords)
     return agent, keywords

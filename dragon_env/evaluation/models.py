@@ -17,7 +17,7 @@ from dragon_env.evaluation.training_env import GIVE_WRAP, FrameStack, TrainingEn
 from dragon_env.evaluation.wrapped import Wrap, has_own_masks, stacked, wrapped_game
 from dragon_env.extras import needs_extra
 from dragon_env.observe.decoding import as_cards
-from dragon_env.observe.kinds import observation_space
+from dragon_env.observe.kinds import keywords_of, shapes_of
 
 _NORMALISED = (
     "or, if that was VecNormalize, load the model with env=VecNormalize.load(...), and evaluate that"
@@ -32,10 +32,6 @@ def _has_fractions(observations: Any) -> bool:
     return any((array % 1 != 0).any() for array in _arrays(observations))
 
 
-def _shapes(space: Any) -> Any:
-    return {key: space[key].shape for key in space} if isinstance(space, gym.spaces.Dict) else space.shape
-
-
 def _are_ours(observations: Any, space: Any, rules: Rules) -> bool:
     """Whether our environment could have given this batch."""
     if isinstance(observations, dict):
@@ -44,7 +40,7 @@ def _are_ours(observations: Any, space: Any, rules: Rules) -> bool:
             for key, array in observations.items()
         )
     try:
-        as_cards(rules, observations)
+        as_cards(None if keywords_of(space).get("show_rules") else rules, observations)  # of any games
     except ValueError:
         return False
     return True
@@ -75,9 +71,13 @@ class Predictor:
         self._note = getattr(training.action_space if training else self._spaces[1], "made_with", {})
         self.game = getattr(model, "game", None) or getattr(policy, "game", None) or self._note.get("game")
         self.rules = getattr(model, "rules", None) or getattr(policy, "rules", None)
+        self.suite = [rules["name"] for rules in self._note.get("games", ())]
+        """The games that its training drew from, if that was in `SolitaireSuite-v0`."""
         trained_with = {**self._note.get("keywords", {}), **getattr(policy, "keywords", {})}
         trained_with.pop("repeats", None)  # a loop that training allowed is no reason to lose a game
-        self.keywords = {"observation": self._observation(), **trained_with}
+        # A note names `show_rules` wherever the rules were shown. Without a note, the shapes may tell.
+        shown = keywords_of(self._spaces[0]) | ({"show_rules": False} if self._note else {})
+        self.keywords = {"observation": "planes", **shown, **trained_with}
         if model is not policy:
             self.keywords |= getattr(model, "keywords", {})
         self.wrap, self._filters = wrap, training.filters if training else []
@@ -94,14 +94,6 @@ class Predictor:
         self._takes = set(inspect.signature(model.predict).parameters)
         self.start(np.zeros(0))
 
-    def _observation(self) -> str:
-        """For a model whose environment left no note."""
-        shapes = {kind: _shapes(observation_space(kind)) for kind in ("compact", "cards")}
-        return next(
-            (kind for kind in shapes if self._spaces[0] and shapes[kind] == _shapes(self._spaces[0])),
-            "planes",
-        )
-
     def check(self, rules: Rules, keywords: Keywords) -> None:
         """Refuse broken weights, and inputs that are not those of the training, as far as that shows."""
         for name, weights in getattr(self._model, "named_parameters", tuple)():
@@ -117,8 +109,8 @@ class Predictor:
         trained_on = GAMES.get(self._note.get("game", ""), rules)
         if space not in (keywords.observation_space(rules), keywords.observation_space(trained_on)):
             raise ValueError(
-                f"this model reads observations of shape {_shapes(space)}, from a space that is not that of "
-                f"observation={keywords.observation!r}: give the keywords that it was trained with, "
+                f"this model reads observations of shape {shapes_of(space)}, from a space that is not "
+                f"that of observation={keywords.observation!r}: give the keywords that it was trained with, "
                 f"or {GIVE_WRAP}"
             )
         if actions is not None and actions != gym.spaces.Discrete(N_ACTIONS):
@@ -136,7 +128,7 @@ class Predictor:
         given, first = env.observation_space, stacked(env.observation_space, [env.reset(seed=0)[0]])
         env.close()
         # A model's space is that from before VecNormalize, for which `wrap` stands in if no filter does.
-        if _shapes(given) != _shapes(space) or (self._filters and given != space):
+        if shapes_of(given) != shapes_of(space) or (self._filters and given != space):
             raise ValueError(f"this model was trained on observations from {space}, but wrap gives {given}")
         if actions is not None and actions != env.action_space:
             raise ValueError(f"this model's actions are {actions}, but wrap takes {env.action_space}")

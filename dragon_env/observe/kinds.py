@@ -1,6 +1,7 @@
 """Every kind of observation, for an array of positions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import N_ACTIONS, N_RANKS
 from dragon_env.engine.game import game_at
 from dragon_env.engine.position import COMPACT_SIZE, POSITION, UNSEEN, show, show_all, talon_size
+from dragon_env.engine.rule_columns import RULE_HIGHS, rule_row, shows_rules
 from dragon_env.engine.rules import Rules
 from dragon_env.jit import Struct, helper, kernel
 from dragon_env.observe.card_rows import CARD_SHAPES, cards_space, write_cards
-from dragon_env.observe.planes import PLANES_SIZE, compact_high, write_view
+from dragon_env.observe.planes import PLANES_SIZE, compact_high, rules_as_planes, write_view
 from dragon_env.observe.text import position_in_words, text_space
 
 OBSERVATIONS = ("planes", "compact", "cards", "text")
@@ -24,16 +26,40 @@ Observations = Any
 """One for each position: an array, a dict of arrays, or an array of strings."""
 
 
-def observation_space(observation: str, rules: Rules | None = None) -> spaces.Space[Any]:
-    """The space of one observation. Without `rules`, it is that of a full deck."""
-    if observation == "cards":
-        return cards_space()
+def rule_codes(observation: str, rows: np.ndarray) -> np.ndarray:
+    """What `rule_row` gave for one game or many, as this kind of observation holds it."""
+    return rules_as_planes(rows) if observation == "planes" else rows
+
+
+_RULE_HIGHS = {kind: rule_codes(kind, RULE_HIGHS) for kind in OBSERVATIONS}
+
+
+def _box(high: np.ndarray) -> spaces.Box:
+    return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
+
+
+def observation_space(observation: str, ranks: int = N_RANKS, show_rules: bool = False) -> spaces.Space[Any]:
+    """The space of one observation. With `show_rules`, it is the same for decks of all `ranks`."""
     if observation == "text":
         return text_space()
-    if observation == "planes":
-        return spaces.Box(0, 1, (PLANES_SIZE,), np.uint8)
-    high = compact_high(N_RANKS if rules is None else rules.ranks)
-    return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
+    if observation == "cards":
+        return spaces.Dict({**cards_space(), "rules": _box(RULE_HIGHS)}) if show_rules else cards_space()
+    is_planes = observation == "planes"
+    high = np.ones(PLANES_SIZE, np.uint8) if is_planes else compact_high(show_rules or ranks < N_RANKS)
+    return _box(np.concatenate([high, _RULE_HIGHS[observation]]) if show_rules else high)
+
+
+def shapes_of(space: Any) -> Any:
+    return {key: space[key].shape for key in space} if isinstance(space, spaces.Dict) else space.shape
+
+
+def keywords_of(space: Any) -> dict[str, Any]:
+    """The keywords that give arrays of the shapes of `space`, if any do."""
+    for observation, show_rules in product(("planes", "compact", "cards"), (False, True)):
+        ours = observation_space(observation, show_rules=show_rules)
+        if space is not None and shapes_of(space) == shapes_of(ours):
+            return {"observation": observation, "show_rules": show_rules}
+    return {}
 
 
 @helper
@@ -71,6 +97,12 @@ def check_sight(reveal: bool, memory: bool) -> None:
         raise ValueError("reveal=True shows the cards that memory=False hides: give only one of them")
 
 
+def check_show_rules(observation: str, rules: Rules, show_rules: bool | None) -> None:
+    check_choice("show_rules", show_rules, (None, True, False))
+    if observation == "text" and rules.in_suite and not shows_rules(rules, show_rules):
+        raise ValueError('observation="text" always tells the rules, so show_rules=False cannot hide them')
+
+
 def as_shown(positions: np.ndarray, reveal: bool = False, memory: bool = True) -> np.ndarray:
     """Positions that know what a player under these keywords is shown. They are to be read, not played."""
     check_sight(reveal, memory)
@@ -81,28 +113,40 @@ def as_shown(positions: np.ndarray, reveal: bool = False, memory: bool = True) -
 
 
 def empty_observations(
-    observation: str, count: int, empty: Callable[[tuple[int, ...], type], np.ndarray] = np.empty
+    observation: str,
+    count: int,
+    empty: Callable[[tuple[int, ...], type], np.ndarray] = np.empty,
+    show_rules: bool = False,
 ) -> Observations:
     if observation == "cards":
-        return {key: empty((count, *shape), np.uint8) for key, shape in CARD_SHAPES.items()}
+        shapes = CARD_SHAPES | {"rules": RULE_HIGHS.shape} if show_rules else CARD_SHAPES
+        return {key: empty((count, *shape), np.uint8) for key, shape in shapes.items()}
     if observation == "text":
         return np.empty(count, object)
-    return empty((count, VIEW_SIZES[observation]), np.uint8)
+    return empty((count, VIEW_SIZES[observation] + show_rules * len(_RULE_HIGHS[observation])), np.uint8)
 
 
-def write_observations(
-    rules: Rules, positions: np.ndarray, masks: np.ndarray | None, out: Observations
-) -> None:
-    """Fill what `empty_observations` gave. A text offers the moves of `masks`, or else the legal ones."""
+def write_arrays(positions: np.ndarray, out: Observations) -> None:
+    """Fill the arrays that `empty_observations` gave, but for their rules."""
     if isinstance(out, dict):
         write_cards(positions, out)
-    elif out.dtype == object:
-        for row in range(len(positions)):
-            game = game_at(rules, copy_positions(positions, [row]))
-            actions = game.legal_moves() if masks is None else np.flatnonzero(masks[row]).tolist()
-            out[row] = position_in_words(rules, game.table, actions)
     else:
         _write_views(positions if positions.flags.c_contiguous else copy_positions(positions), out)
+
+
+def tell_rules(codes: np.ndarray, out: Observations) -> None:
+    """Fill in their rules, from what `rule_codes` gave."""
+    (out["rules"] if isinstance(out, dict) else out)[:, -codes.shape[-1] :] = codes
+
+
+def write_texts(
+    games: Iterable[Rules], positions: np.ndarray, masks: np.ndarray | None, out: np.ndarray
+) -> None:
+    """`games` has each position's rules. A text offers the moves of `masks`, or else the legal ones."""
+    for row, rules in enumerate(games):
+        game = game_at(rules, copy_positions(positions, [row]))
+        actions = game.legal_moves() if masks is None else np.flatnonzero(masks[row]).tolist()
+        out[row] = position_in_words(rules, game.table, actions)
 
 
 def take(observations: Observations, rows: Any) -> Observations:
@@ -141,6 +185,7 @@ def observe(
     reveal: bool = False,
     memory: bool = True,
     masks: np.ndarray | None = None,
+    show_rules: bool | None = None,
 ) -> Any:
     """An array, a dict of arrays or a tuple of texts. The positions stay as they are."""
     check_choice("observation", observation, OBSERVATIONS)
@@ -148,6 +193,13 @@ def observe(
         raise ValueError('only observation="text" lists the moves of masks')
     if masks is not None and np.shape(masks) != (len(positions), N_ACTIONS):
         raise ValueError(f"masks must have shape ({len(positions)}, {N_ACTIONS}), not {np.shape(masks)}")
-    out = empty_observations(observation, len(positions))
-    write_observations(rules, as_shown(positions, reveal, memory), masks, out)
+    check_show_rules(observation, rules, show_rules)
+    positions, show_rules = as_shown(positions, reveal, memory), shows_rules(rules, show_rules)
+    out = empty_observations(observation, len(positions), show_rules=show_rules)
+    if observation == "text":
+        write_texts([rules] * len(positions), positions, masks, out)
+    else:
+        write_arrays(positions, out)
+        if show_rules:
+            tell_rules(rule_codes(observation, rule_row(rules)), out)
     return as_batched(out)

@@ -4,6 +4,7 @@ import numpy as np
 
 from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS
 from dragon_env.engine.position import ABSENT, COMPACT_SIZE, N_PLACES, STOCK, UNSEEN, VIEW, WASTE
+from dragon_env.engine.rule_columns import RULE_HIGHS
 from dragon_env.engine.rules import MAX_FACE_DOWN, MAX_STOCK
 from dragon_env.jit import Struct, helper
 from dragon_env.jit.intrinsics import SCRATCH_SIZE, copy_record, record_bytes, scratch
@@ -20,6 +21,9 @@ PILES_START = N_CARDS * CARD_PLANES
 STOCK_START = PILES_START + N_PILES * PILE_PLANES
 WASTE_START = STOCK_START + MAX_STOCK + 1
 PLANES_SIZE = WASTE_START + MAX_STOCK + 1
+# The rules follow as thermometer codes, in which a value that training never met still lies between others.
+_RULE_STARTS = np.cumsum(RULE_HIGHS, dtype=np.int64) - RULE_HIGHS
+_RULE_LEVELS = np.concatenate([np.arange(high, dtype=np.uint8) for high in RULE_HIGHS])
 
 # The count of a card that is unseen or home. Both digits keep the sign bit, so this one matches no digit.
 _NO_COUNT = -1
@@ -28,12 +32,22 @@ _UNITS_DIGIT = _SIGN_BIT | 0b000_0111
 _EIGHTS_DIGIT = _SIGN_BIT | 0b111_1000
 
 
-def compact_high(ranks: int) -> np.ndarray:
+def compact_high(has_short_deck: bool) -> np.ndarray:
     """The highest value of each byte of a compact observation."""
-    place = UNSEEN if ranks == N_RANKS else ABSENT
+    place = ABSENT if has_short_deck else UNSEEN
     return np.array([(place, N_CARDS - 1, N_CARDS, MAX_FACE_DOWN, N_RANKS, MAX_STOCK, MAX_STOCK)], VIEW).view(
         np.uint8
     )
+
+
+def rules_as_planes(rows: np.ndarray) -> np.ndarray:
+    """For each column, as many values as its highest, of which as many as its own are 1."""
+    return (rows.repeat(RULE_HIGHS, axis=-1) > _RULE_LEVELS).view(np.uint8)
+
+
+def rules_in_planes(codes: np.ndarray) -> np.ndarray:
+    """The inverse of `rules_as_planes` for a batch, with no check."""
+    return np.add.reduceat(codes != 0, _RULE_STARTS, axis=1, dtype=np.uint8)
 
 
 @helper
@@ -92,8 +106,8 @@ def write_planes(view: Struct, out: np.ndarray) -> None:
 
 @helper
 def write_view(view: Struct, out: np.ndarray) -> None:
-    """Write the observation that has the size of `out`, if there is one."""
-    if len(out) == COMPACT_SIZE:
-        write_compact(view, out)
-    elif len(out) == PLANES_SIZE:
+    """Write the larger observation that `out` has room for, if any. The place of the rules stays as it is."""
+    if len(out) >= PLANES_SIZE:
         write_planes(view, out)
+    elif len(out) >= COMPACT_SIZE:
+        write_compact(view, out)

@@ -13,6 +13,7 @@ from dragon_env.envs.outputs import Infos, info_of
 from dragon_env.envs.rendering import METADATA, Renderer
 from dragon_env.extras import needs_extra
 from dragon_env.observe.kinds import one_of
+from dragon_env.registry import SUITE_ID
 from dragon_env.sb3.callback import WinRateCallback
 from dragon_env.states import States
 
@@ -28,9 +29,10 @@ def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **keywor
 
     It takes the environment's keywords, `threads` and `max_episode_steps`. Slot `i` gets `seed + i`.
     """
-    rules = find_rules(env_id.removeprefix("dragon_env:"))
-    keywords.setdefault("max_episode_steps", rules.step_limit)
-    venv = SolitaireVecEnv(rules.name, n_envs, **keywords)
+    game = env_id.removeprefix("dragon_env:")
+    if game != SUITE_ID:
+        keywords.setdefault("max_episode_steps", find_rules(game).step_limit)
+    venv = SolitaireVecEnv(game, n_envs, **keywords)
     if seed is not None:
         venv.seed(seed)
     return VecMonitor(venv)
@@ -73,10 +75,11 @@ class SolitaireVecEnv(VecEnv):
         render_mode: str | None = None,
         *,
         starts: Any = None,
+        games: Any = None,
         **keywords: Any,
     ) -> None:
         self.render_mode = render_mode
-        self._batch = Batch(game, Keywords.parse(keywords), n_envs, max_episode_steps, threads, starts)
+        self._batch = Batch(game, Keywords.parse(keywords), n_envs, max_episode_steps, threads, starts, games)
         self._renderer = Renderer(self._batch, render_mode)
         self._actions: Any = None
         super().__init__(self._batch.size, self._batch.observation_space, self._batch.action_space())

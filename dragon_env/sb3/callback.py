@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,7 @@ from dragon_env.evaluation.models import Predictor
 from dragon_env.evaluation.wrapped import Wrap
 from dragon_env.extras import needs_extra
 from dragon_env.files import write_atomically
-from dragon_env.formats.results import Result
-from dragon_env.statistics import rate_in_words
+from dragon_env.statistics import rate_in_words, wilson_interval
 
 with needs_extra("train"):
     from stable_baselines3.common.callbacks import BaseCallback, EventCallback
@@ -25,6 +25,8 @@ class WinRateCallback(EventCallback):
 
     The next three arguments are those of `EvalCallback`, but go by wins. `wrap` and `keywords` are those of
     `evaluate`. `history` holds each result, and `timesteps` when it was made.
+
+    The games of `SolitaireSuite-v0` share the deals out, and an entry of `history` has a result for each.
     """
 
     def __init__(
@@ -46,7 +48,7 @@ class WinRateCallback(EventCallback):
         self.callback_on_new_best = callback_on_new_best
         if callback_on_new_best is not None:
             callback_on_new_best.parent = self
-        self.history: list[Result] = []
+        self.history: list[Any] = []
         self.timesteps: list[int] = []
         self.best_win_rate = -float("inf")
 
@@ -55,13 +57,20 @@ class WinRateCallback(EventCallback):
         """The name under which Stable-Baselines3's stopping callbacks read the best score."""
         return self.best_win_rate
 
-    def _game(self) -> str:
-        if (game := Predictor(self.model, self.wrap).game) is None:
+    def _find_games(self) -> None:
+        predictor = Predictor(self.model, self.wrap)
+        self._is_suite = predictor.game is None
+        self._games = predictor.suite if self._is_suite else [predictor.game]
+        if not self._games:
             raise ValueError("this model's environment does not tell its game: set model.game")
-        return game
+        if self.deals < len(self._games):
+            raise ValueError(
+                f"{self.deals} deals are too few for {len(self._games)} games: give one for each"
+            )
 
     def _init_callback(self) -> None:
-        prepare(self.model, self._game(), self.keywords, self.wrap)  # so that a refusal costs no training
+        self._find_games()
+        prepare(self.model, self._games[0], self.keywords, self.wrap)  # so that a refusal costs no training
         if self.best_model_save_path is not None:
             Path(self.best_model_save_path).mkdir(parents=True, exist_ok=True)
         if self.callback_on_new_best is not None:
@@ -75,21 +84,23 @@ class WinRateCallback(EventCallback):
     def evaluate(self) -> bool:
         """Play the deals now. False if one of the two callbacks ends the training."""
         deals, steps = VALIDATION_DEALS[: self.deals], self.model.num_timesteps
-        result = evaluate(
-            self.model, self._game(), deals, keywords=self.keywords, wrap=self.wrap, workers=1, progress=False
+        play = partial(
+            evaluate, self.model, keywords=self.keywords, wrap=self.wrap, workers=1, progress=False
         )
-        self.history.append(result)
+        results = [play(game, deals[at :: len(self._games)]) for at, game in enumerate(self._games)]
+        self.history.append(results if self._is_suite else results[0])
         self.timesteps.append(steps)
-        low, high = result.ci95
-        figures = {"win_rate": result.win_rate, "win_rate_low": low, "win_rate_high": high}
-        for name, value in (figures | {"deals": result.games, "cut_off": result.cut_off}).items():
+        wins, cut_off = sum(result.wins for result in results), sum(result.cut_off or 0 for result in results)
+        win_rate, (low, high) = wins / self.deals, wilson_interval(wins, self.deals)
+        figures = {"win_rate": win_rate, "win_rate_low": low, "win_rate_high": high}
+        for name, value in (figures | {"deals": self.deals, "cut_off": cut_off}).items():
             self.logger.record(f"eval/{name}", value)
         self.logger.dump(steps)
         if self.verbose:
-            print(f"step {steps:>11,}: wins {rate_in_words(result.wins, result.games)}")
+            print(f"step {steps:>11,}: wins {rate_in_words(wins, self.deals)}")
         goes_on = True
-        if result.win_rate > self.best_win_rate:
-            self.best_win_rate = result.win_rate
+        if win_rate > self.best_win_rate:
+            self.best_win_rate = win_rate
             self._save_best()
             goes_on = self.callback_on_new_best is None or self.callback_on_new_best.on_step()
         return goes_on and self._on_event()
