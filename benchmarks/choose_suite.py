@@ -20,7 +20,7 @@ DEALS = VALIDATION_DEALS[:300]
 
 # The criteria.
 LEAST_HEURISTIC = 0.10  # of the deals
-LEAST_SPAN = 0.35  # from the floor to the ceiling
+LEAST_SPAN = 0.35  # from the floor, which is the better of `random` and `first`, to the ceiling
 HEURISTIC_SCALED = (0.10, 0.75)  # where the floor is 0 and the ceiling 1
 MOST_UNDECIDED = 0.10  # or the ceiling would say more about the solver than about the game
 LEAST_DIFFERENCES = 2  # among the six traits, between a test game and any other game of the suite
@@ -94,9 +94,9 @@ def fault(rules: Rules, nodes: int) -> str | None:
     heuristic = _wins("heuristic", rules)
     if heuristic < LEAST_HEURISTIC:
         return f"heuristic wins {heuristic:.0%}"
-    floor, (lowest, highest) = _wins("random", rules), HEURISTIC_SCALED
+    floor, (lowest, highest) = max(_wins("random", rules), _wins("first", rules)), HEURISTIC_SCALED
     if 1 - floor < LEAST_SPAN or heuristic - floor > highest * (1 - floor):
-        return f"random wins {floor:.0%} and heuristic {heuristic:.0%}, too many for any ceiling"
+        return f"floor {floor:.0%} and heuristic {heuristic:.0%}, too high for any ceiling"
     verdicts = Counter(States.deal(rules, DEALS).solve(nodes))
     ceiling, undecided = verdicts[True] / len(DEALS), verdicts[None] / len(DEALS)
     figures = (
@@ -131,7 +131,7 @@ def choose() -> dict[str, list[Candidate]]:
     for split, games in chosen.items():
         known = [Candidate(tuple(key.split("-")), rules, 500_000) for key, rules in KNOWN[split].items()]
         while len(games) < SIZES[split]:
-            pool.sort(key=lambda candidate: _crowding(candidate, games))  # noqa: B023
+            pool.sort(key=lambda candidate: _crowding(candidate, games))
             candidate = (known or pool).pop(0)
             if found := _likeness(candidate, chosen["test"]) or fault(candidate.rules, candidate.nodes):
                 print(f"leaves {candidate.rules.name}: {found}", file=sys.stderr)
