@@ -4,22 +4,22 @@ For example: python benchmarks/fixed_agents.py "*/judge" "klondike3/best" --deal
 """
 
 import argparse
+import functools
 from fnmatch import fnmatch
 from pathlib import Path
 
 import dragon_env
 from dragon_agents import weights
+from dragon_env.engine.rules import SHIPPED
+from dragon_env.reporting import floors
 from dragon_env.reporting.publishing import store_baseline
 
 WORK = Path(__file__).parent.parent / "runs" / "fixed"
 
 
 def rows() -> list[tuple[str, str]]:
-    found = [
-        (game, agent)
-        for game in dragon_env.GAMES
-        for agent in ("random", "heuristic", "judge", "planner", "best")
-    ]
+    names = (*floors.PUBLISHED, "heuristic", "judge", "planner", "best")
+    found = [(game, name) for game in SHIPPED for name in names]
     for name in weights.names():
         found.append((name.removesuffix("-reveal"), "ppo-reveal" if name.endswith("-reveal") else "ppo"))
     return found
@@ -36,12 +36,14 @@ def main() -> None:
     if not chosen:
         parser.error("no row matches")
     WORK.mkdir(parents=True, exist_ok=True)
-    for game, agent in chosen:
-        out = WORK / f"{game}-{agent}-{args.deals}{'-luck' * args.luck}.json"
+    for game, name in chosen:
+        agent, keywords = floors.PUBLISHED.get(name, (name, {}))
+        out = WORK / f"{game}-{name}-{args.deals}{'-luck' * args.luck}.json"
         if not out.exists():
-            dragon_env.evaluate(agent, game, 1, progress=False)  # so that no compile counts as playing time
-            dragon_env.evaluate(agent, game, args.deals, luck=args.luck, workers=args.workers, out=out)
-        store_baseline(agent, [result := dragon_env.load_result(out)])
+            play = functools.partial(dragon_env.evaluate, agent, game, keywords=keywords)
+            play(1, progress=False)  # so that no compile counts as playing time
+            play(args.deals, luck=args.luck, workers=args.workers, out=out)
+        store_baseline(name, [result := dragon_env.load_result(out)])
         print(result, end="\n\n", flush=True)
 
 

@@ -8,7 +8,7 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,12 @@ def read_json(path: Path, limit: int) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not JSON: {error}") from None
+
+
+def first_fault(faults: Sequence[Mapping[str, Any]]) -> str:
+    """The first of pydantic's errors, in one line."""
+    where = ".".join(map(str, faults[0]["loc"]))
+    return f"{where}: " * bool(where) + faults[0]["msg"].removeprefix("Value error, ")
 
 
 def find_own(spec: str) -> Any:

@@ -234,9 +234,12 @@ def test_names_stay_text_in_every_output(dragon, runs, tmp_path):
     name = "=_a|b $\\oops{$ & <i>\n50%"
     printed = dragon("report", "--row", name, *runs, "--baselines", "heuristic", "--out", "paper")
     assert printed == (tmp_path / "paper" / "table.md").read_text()
-    assert r"| dragon | =\_a\|b \$\\oops{\$ \& \<i\> 50% | 1k | " in printed
+    assert r"| dragon | =\_a\|b \$\\oops{\$ \& \<i\> 50% †1 | 1k | " in printed
     latex = (tmp_path / "paper" / "table.tex").read_text()
-    assert r"=\_a\textbar{}b \$\textbackslash{}oops\{\$ \& \textless{}i\textgreater{} 50\% & 1k & " in latex
+    assert (
+        r"=\_a\textbar{}b \$\textbackslash{}oops\{\$ \& \textless{}i\textgreater{} 50\% \dag{}1 & 1k & "
+        in latex
+    )
     rows = list(csv.DictReader(io.StringIO((tmp_path / "paper" / "table.csv").read_text())))
     assert [row["method"] for row in rows] == ["'" + name.replace("\n", " "), "heuristic"]
     assert (tmp_path / "paper" / "curves.pdf").read_bytes().startswith(b"%PDF")

@@ -31,6 +31,7 @@ def test_the_most_deals_of_the_longest_games_fit_the_limit():
 @pytest.mark.parametrize("kind", ["deal", "layout", "position"])
 def test_a_result_past_the_limit_of_other_files_is_read(kind, tmp_path, monkeypatch):
     monkeypatch.setattr("dragon_env.formats.results.MAX_JSON_BYTES", 100)
+    monkeypatch.setattr("dragon_env.reporting.floors.floor_of", lambda result: None)  # it reads such files
     path, dealt = tmp_path / "mine.json", States.deal("klondike1", range(3))
     starts = {"deal": 3, "layout": dealt, "position": dealt.step([416] * 3)}[kind]
     result = evaluate("heuristic", "klondike1", starts, out=path)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -83,7 +84,7 @@ def refused_in_python(results, cause):
 def test_a_resumed_run_has_no_score_until_it_is_evaluated_again(refused):
     run = Path(shutil.copytree(DATA / "formats" / "run-1", "run"))
     old = evaluated(run)
-    assert report(run, baselines=[]).rows[0].steps == 64
+    assert report(run, baselines=[]).rows[0].win_rate == old.win_rate
     dragon_agents.resume(run, steps=192)
     assert dragon_agents.load(run).weights_digest != old.weights_digest
     refused([run], "not of the weights that run has now")
@@ -93,7 +94,7 @@ def test_a_resumed_run_has_no_score_until_it_is_evaluated_again(refused):
     assert main(["baseline", "mine", "old.json", "--runs", "run", "--out", "row.json"]) == 2
     new = evaluated(run)
     (row,) = report(run, baselines=[]).rows
-    assert (row.steps, row.win_rate) == (192, new.win_rate)
+    assert (new.training_settings["steps"], row.win_rate) == (192, new.win_rate)
     shutil.copy(DATA / "formats" / "run-1" / "result.json", run)  # as if the resumed run had been interrupted
     refused([run], "finish it with --resume")
 
@@ -145,6 +146,16 @@ def test_runs_with_other_settings_are_other_methods(change, refused):
     refused(runs, f"differ in {name}")
     refused_in_python(results, f"differ in {name}")
     assert len(report({"short": runs[0], "long": runs[1]}, baselines=[]).rows) == 2
+
+
+def test_runs_from_before_a_setting_are_seeds_of_those_with_its_default():
+    runs = [make_run("mine/seed0", 0), make_run("mine/seed1", 1)]
+    later = asdict(dragon_agents.Settings.parse(read_weights(runs[1] / "best.safetensors")[0].settings))
+    record = json.loads((runs[1] / "result.json").read_text())
+    (runs[1] / "result.json").write_text(json.dumps(record | {"settings": later | {"threads": 2}}))
+    assert len(report(runs, baselines=[]).notes) == 1
+    with pytest.raises(ValueError, match="differ in schedule"):
+        report([runs[0], retrain(runs[1], 1, schedule="cosine")])
 
 
 def test_a_fixed_agent_has_seeds_only_if_they_change_its_play():

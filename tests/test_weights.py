@@ -36,10 +36,10 @@ def checkpoint(tmp_path):
     [
         (lambda header, _: header.update(version=99), "version 99"),
         (lambda header, _: header.pop("format"), "no dragon-weights header"),
-        (lambda header, _: header.pop("steps"), "damaged at steps"),
-        (lambda header, _: header.update(steps="64"), "damaged at steps"),
-        (lambda header, _: header.update(settings=[]), "damaged at settings"),
-        (lambda header, _: header["evaluations"][0].pop("wins"), "damaged at evaluations.0.wins"),
+        (lambda header, _: header.pop("steps"), "damaged: steps"),
+        (lambda header, _: header.update(steps="64"), "damaged: steps"),
+        (lambda header, _: header.update(settings=[]), "damaged: settings"),
+        (lambda header, _: header["evaluations"][0].pop("wins"), "damaged: evaluations.0.wins"),
         (lambda header, _: header["evaluations"][1].update(wins=6), "more wins than games"),
         (lambda header, _: header["settings"].update(width=5), "do not fit"),
         (lambda _, tensors: tensors.update({"optimizer.x": torch.zeros(1)}), "fits no weight"),
@@ -86,7 +86,7 @@ def test_a_version_1_run_with_shortcuts_resumes_and_claims_no_count_of_environme
     assert (result["steps"], result["environment_steps"]) == (128, None)
 
 
-@pytest.mark.parametrize("sample", ["run-2", "run-2-overlap", "run-3"])
+@pytest.mark.parametrize("sample", ["run-2", "run-3", "run-4"])
 def test_a_stored_run_resumes(sample, tmp_path):
     shutil.copytree(DATA / "formats" / sample, tmp_path / "run")
     earlier = json.loads((tmp_path / "run" / "result.json").read_text())
@@ -95,6 +95,20 @@ def test_a_stored_run_resumes(sample, tmp_path):
     assert result["settings"]["shortcuts"] == earlier["settings"]["shortcuts"]
     assert result["evaluations"][:-1] == earlier["evaluations"]
     assert earlier["environment_steps"] < result["environment_steps"] <= 2000
+
+
+def test_a_run_that_left_autoplay_out_of_its_budget_resumes_by_steps(tmp_path):
+    run = shutil.copytree(DATA / "formats" / "run-2-overlap", tmp_path / "run")
+    with pytest.raises(ValueError, match=r"did not count single moves.* 960 of 960"):
+        dragon_agents.resume(run, budget=2000)
+    assert dragon_agents.resume(run)["steps"] == 960
+    result = dragon_agents.resume(run, steps=1024)
+    assert [(point["steps"], point.get("environment_steps")) for point in result["evaluations"]] == [
+        (0, None),
+        (960, None),
+        (1024, None),
+    ]
+    assert dragon_agents.load(run).training_budget is None
 
 
 def test_a_users_rules_are_stored_with_the_weights(tmp_path):

@@ -71,6 +71,7 @@ class Run:
         self.settings, self.folder, self.learner, self.label = settings, folder, learner, label
         self.steps, self.environment_steps = progress.steps, progress.environment_steps
         self.evaluations = [point.model_dump(exclude_unset=True) for point in progress.evaluations]
+        self.protocol_labels = progress.labels
         self._clock = "steps" if settings.budget is None else "environment_steps"
         self._budget_spent = False
 
@@ -127,9 +128,8 @@ class Run:
 
     def _header(self) -> WeightsHeader:
         counts = {"steps": self.steps, "environment_steps": self.environment_steps}
-        return WeightsHeader.model_validate(
-            {"settings": asdict(self.settings), **counts, "evaluations": self.evaluations}
-        )
+        terms = {"settings": asdict(self.settings), "labels": self.protocol_labels}
+        return WeightsHeader.model_validate({**terms, **counts, "evaluations": self.evaluations})
 
     def save(self, path: Path) -> None:
         self.learner.save(path, self._header(), with_optimizer=path == self.folder.checkpoint)
@@ -186,5 +186,9 @@ def load(source: str | Path) -> Any:
     agent.weights_digest = weights_digest(path)
     # The best weights may date from before the run was resumed with a larger budget.
     latest = run.checkpoint if path == (run := RunFolder(source)).best and run.checkpoint.exists() else path
-    agent.training_settings = asdict(storage.load(latest).settings)
+    _, settings, header = storage.load(latest)
+    agent.training_settings, agent.training_budget = asdict(settings), header.budget
+    agent.protocol_labels = header.labels
+    if hasattr(agent, "policy"):  # which can be evaluated alone, or trained further
+        agent.policy.protocol_labels = header.labels
     return agent

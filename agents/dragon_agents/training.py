@@ -62,13 +62,15 @@ def new_learner(settings: Settings, device: str, callbacks: Sequence[Any] = ()) 
 
 
 def start(settings: Settings, folder: RunFolder, learner: Learner, label: str = "") -> dict[str, Any]:
+    init = None if settings.init is None else _initial_weights(settings.init, settings.game, settings.learner)
+    labels = [] if init is None else init.header.labels
     with folder.locked():
         folder.check_unused()
         run = Run(
             settings,
             folder,
             learner,
-            WeightsHeader(settings={}, steps=0, environment_steps=0, evaluations=[]),
+            WeightsHeader(settings={}, labels=labels, steps=0, environment_steps=0, evaluations=[]),
             label,
         )
         run.save(folder.checkpoint)
@@ -104,6 +106,11 @@ def go_on(
         raise ValueError(f"{folder} holds no run to resume")
     with folder.locked():
         stored = storage.load(folder.checkpoint)
+        if given.get("budget") is not None and stored.header.budget is None:
+            raise ValueError(
+                f"the run in {folder} did not count single moves, so it can have no budget: "
+                f"it goes by steps, and has trained for {stored.header.steps:,} of {stored.settings.steps:,}"
+            )
         settings = Settings.parse(asdict(stored.settings) | given)
         length = "steps" if stored.settings.budget is None or settings.budget is None else "budget"
         for name, value in asdict(stored.settings).items():

@@ -13,7 +13,9 @@ from dragon_env.evaluation.published import baseline, baseline_names
 from dragon_env.formats.baselines import Scored
 from dragon_env.formats.results import WHEN_LUCK_HOLDS
 from dragon_env.reporting.comparison import Comparison, compare
+from dragon_env.reporting.protocol import terms_of
 from dragon_env.reporting.run_results import read_scored
+from dragon_env.runs.labels import LABELS
 from dragon_env.statistics import Difference, rate_in_words
 
 
@@ -44,6 +46,12 @@ def _side_in_words(name: str, wins: tuple[int, ...], games: int, alone: float) -
     )
 
 
+def _terms_in_words(side: list[Scored]) -> str:
+    labels, trained, budget = terms_of(side)
+    moves = "an unknown budget" if budget is None else f"a budget of {budget:,} single moves"
+    return ", ".join([moves] * trained + [LABELS[label] for label in labels])
+
+
 def _difference_in_words(found: Comparison | Difference) -> str:
     low, high = found.ci95
     return f"{found.difference:+.1%} (95% interval {low:+.1%} to {high:+.1%})"
@@ -58,8 +66,11 @@ def _compare(args: argparse.Namespace) -> None:
         fields = {name: value for name, value in asdict(found).items() if value is not None}
         print(json.dumps({"first": names[0], "second": names[1]} | fields))
         return
-    for name, wins, alone in zip(names, found.wins, (found.only_first, found.only_second), strict=True):
-        print(_side_in_words(name, wins, found.games, alone))
+    alone = found.only_first, found.only_second
+    for at, side in enumerate((first, second)):
+        print(_side_in_words(names[at], found.wins[at], found.games, alone[at]))
+        if terms := _terms_in_words(side):
+            print(f"  with {terms}")
     print(f"difference: {_difference_in_words(found)}")
     test = "McNemar's exact test" if len(first) == len(second) == 1 else "t test over seeds and deals"
     print(f"{test}: p = {found.p_value:.2g}")

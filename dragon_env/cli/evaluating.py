@@ -63,6 +63,8 @@ def _eval(args: argparse.Namespace) -> None:
             illegal_limit=args.illegal_limit,
             wrap=find_own(args.wrap) if args.wrap else None,
             luck=options.chosen_luck(args),
+            labels=args.labels,
+            budget=args.budget,
         )
     print(result.summary().model_dump_json() if args.json else result)
 
@@ -126,6 +128,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--illegal-limit", type=int, metavar="N", help="lose a game at N illegal answers")
     options.add_luck(parser, "also give the win rate with the luck taken out")
     parser.add_argument("--seed", type=int, default=0, help="for an agent's own randomness (default: 0)")
+    options.add_terms(parser)
     options.add_json(parser)
     options.add_job(parser, "a result file, with every game's moves")
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from dragon_env.engine.rules import SHIPPED
 from dragon_env.registry import open_game
+from dragon_env.runs.labels import LABELS
 
 AGENT_HELP = (
     "random, first, heuristic, planner, judge, ppo, best, a training run's path, module:attribute, "
@@ -59,6 +60,22 @@ def chosen_luck(args: argparse.Namespace) -> bool | Path:
     if args.judge is not None and not args.luck:
         raise ValueError("--judge only serves --luck: give that too, or leave it out")
     return args.judge or args.luck
+
+
+def add_terms(parser: argparse.ArgumentParser) -> None:
+    """For what cannot be seen of a method that was trained elsewhere."""
+    parser.add_argument(
+        "--labels",
+        nargs="+",
+        action="extend",
+        default=[],
+        choices=LABELS,
+        metavar="LABEL",
+        help=f"declare the help that the method had: {'; '.join(map(' for '.join, LABELS.items()))}",
+    )
+    parser.add_argument(
+        "--budget", type=int, metavar="MOVES", help="declare the single moves of its training"
+    )
 
 
 def add_budget(parser: argparse.ArgumentParser) -> None:

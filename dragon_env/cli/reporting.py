@@ -7,6 +7,8 @@ from typing import Any
 
 from dragon_env.cli import options
 from dragon_env.files import check_new
+from dragon_env.formats.baselines import load_scored
+from dragon_env.reporting.protocol import departures, in_a_sentence
 from dragon_env.reporting.publishing import store_baseline
 from dragon_env.reporting.report import report
 
@@ -29,7 +31,10 @@ def _report(args: argparse.Namespace) -> None:
 def _baseline(args: argparse.Namespace) -> None:
     """Verify results, one a seed, and store them without their moves: small enough to publish."""
     check_new(args.out)
-    print(f"Wrote {store_baseline(args.name, args.results, args.runs, args.out)}")
+    path = store_baseline(args.name, args.results, args.runs, args.out, args.labels, args.budget)
+    print(f"Wrote {path}")
+    if reasons := departures(load_scored(path)):
+        print(in_a_sentence(reasons))
 
 
 def add_commands(commands: Any) -> None:
@@ -52,4 +57,5 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--runs", nargs="+", type=Path, default=(), metavar="RUN", help="the training run behind each result"
     )
+    options.add_terms(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", required=True, help="the file to write")

@@ -84,6 +84,14 @@ def _check_game(agent: Any, game: str) -> None:
         raise ValueError(f"this agent plays by the rules {own_rules}, which are not those of {game}")
 
 
+def own_keywords(agent: Any) -> dict[str, Any]:
+    """The environment keywords that an agent asks for."""
+    if isinstance(agent, functools.partial):  # whose `keywords` are its function's arguments
+        return {}
+    own = getattr(agent, "keywords", {})
+    return {name: value for name, value in own.items() if name != "starts"}  # those were for its training
+
+
 def prepare(
     agent: Any, game: str, overrides: Mapping[str, Any] | None = None, wrap: Wrap | None = None
 ) -> tuple[Any, Keywords]:
@@ -99,11 +107,7 @@ def prepare(
     if not callable(agent):
         raise ValueError(f"an agent maps observations and masks to actions; {type(agent).__name__} does not")
     _check_game(agent, game)
-    own = getattr(agent, "keywords", {})
-    if isinstance(agent, functools.partial):  # whose `keywords` are its function's arguments
-        own = {}
-    own = {name: value for name, value in own.items() if name != "starts"}  # those were for its training
-    keywords = Keywords.parse({**_KEYWORDS, **own, **(overrides or {})})
+    keywords = Keywords.parse({**_KEYWORDS, **own_keywords(agent), **(overrides or {})})
     keywords = replace(keywords, critic=False)  # what it shows is for no agent
     keywords = keywords.for_game(find_rules(game))
     if isinstance(agent, Predictor):

@@ -22,7 +22,7 @@ from dragon_env.evaluation.agents import agent_fingerprint, agent_name, prepare
 from dragon_env.evaluation.checks import Luck, check_starts, luck_judge
 from dragon_env.evaluation.luck import adjust, luck_fault
 from dragon_env.evaluation.models import Predictor
-from dragon_env.evaluation.origins import origin
+from dragon_env.evaluation.origins import origin, terms
 from dragon_env.evaluation.play import Attempt, SelfPlaying, play_batch
 from dragon_env.evaluation.selection import check_unselected
 from dragon_env.evaluation.tally import tally
@@ -151,6 +151,8 @@ def evaluate(
     illegal_limit: int | None = None,
     luck: Luck = False,
     wrap: Wrap | None = None,
+    labels: str | Iterable[str] = (),
+    budget: int | None = None,
 ) -> Result:
     """Let an agent play each deal once. docs/benchmark.md says what counts as an agent.
 
@@ -159,13 +161,15 @@ def evaluate(
     run resumes. `ray` is the address of a Ray cluster to play on; with "", Ray finds or starts one. A game is
     lost at its `illegal_limit`-th illegal answer. `luck` adds the win rate with the luck taken out: True
     takes the shipped judge, and a path the judge of that training run. `wrap` takes a single environment and
-    returns it wrapped as in training: the agent then plays through those wrappers.
+    returns it wrapped as in training: the agent then plays through those wrappers. `labels` and `budget`
+    declare what cannot be seen of a method: the help that it had, and the single moves of its training.
     """
     game, seed, where = find_rules(game).name, check_seed(seed), Workers(workers, ray)
     if illegal_limit is not None:
         illegal_limit = whole_number(illegal_limit, "illegal_limit", 1)
     chosen = _as_deals(game, deals)
     ready, in_force = prepare(agent, game, keywords, wrap)
+    stated = terms(ready, keywords, labels, budget)
     check_starts(chosen, in_force.reveal)
     judge = luck_judge(game, in_force.reveal, luck)
     if judge is not None:
@@ -189,7 +193,7 @@ def evaluate(
             totals.update({name: outcome[name] for name in _SUMMED}, actions=len(actions))
             cut_off.append(outcome.get("cut_off"))  # an older journal does not tell
         result = Result(
-            **player.settings | tally(game, records, in_force.reveal) | player.figures(records),
+            **player.settings | tally(game, records, in_force.reveal) | player.figures(records) | stated,
             illegal_actions=totals["illegal"],
             seconds_per_game=totals["seconds"] / len(records),
             mean_choices=totals["choices"] / len(records),

@@ -73,6 +73,9 @@ class Predictor:
         self.rules = getattr(model, "rules", None) or getattr(policy, "rules", None)
         self.suite = [rules["name"] for rules in self._note.get("games", ())]
         """The games that its training drew from, if that was in `SolitaireSuite-v0`."""
+        for name in ("protocol_labels", "training_budget"):
+            if (stated := getattr(model, name, getattr(policy, name, None))) is not None:
+                setattr(self, name, stated)
         trained_with = {**self._note.get("keywords", {}), **getattr(policy, "keywords", {})}
         trained_with.pop("repeats", None)  # a loop that training allowed is no reason to lose a game
         # A note names `show_rules` wherever the rules were shown. Without a note, the shapes may tell.
@@ -179,6 +182,7 @@ def load_zip(path: Path) -> Any:
         policy.load_state_dict(weights["policy"])
     except Exception as error:  # a pickle may raise anything
         raise ValueError(f"{path} is no Stable-Baselines3 model that loads here: {error!r:.200}") from error
-    policy._last_obs = facts.get("_last_obs")
+    for name in ("_last_obs", "protocol_labels", "training_budget"):
+        setattr(policy, name, facts.get(name))
     policy.keywords = {**getattr(policy, "keywords", {}), **facts.get("keywords", {})}
     return policy

@@ -1,11 +1,19 @@
-"""What a result says of its agent, so that the seeds of one method can be told from other results."""
+"""What a result says of its agent, for telling the seeds of one method apart, and the terms that it had."""
 
 import functools
 import hashlib
-from types import CodeType
+from collections.abc import Iterator, Mapping
+from types import CodeType, MethodType
 from typing import Any
 
+from dragon_env.engine.cards import whole_number
+from dragon_env.evaluation.agents import own_keywords
 from dragon_env.evaluation.models import Predictor
+from dragon_env.judge.judge import Judge
+from dragon_env.players.planner import Planner
+from dragon_env.players.search_agent import SearchAgent
+from dragon_env.players.shortcut_agent import ShortcutAgent
+from dragon_env.runs.labels import check_budget, check_labels, joined
 
 
 def _described(value: Any) -> Any:
@@ -29,3 +37,34 @@ def origin(source: Any, agent: Any) -> dict[str, Any]:
         digest = hashlib.blake2b(repr(_described(code)).encode(), digest_size=4).hexdigest()
         return {"agent_kind": f"function {digest}"}
     return {"agent_kind": f"class {type(agent).__name__}"}
+
+
+def _parts(agent: Any) -> Iterator[Any]:
+    """An agent, and then whatever plays or values positions for it."""
+    yield agent
+    if isinstance(agent, functools.partial):
+        yield from _parts(agent.func)
+    elif isinstance(agent, MethodType):
+        yield from _parts(agent.__self__)
+    elif isinstance(agent, SearchAgent):
+        yield agent.valuer
+
+
+def terms(agent: Any, overrides: Mapping[str, Any] | None, labels: Any, budget: Any) -> dict[str, Any]:
+    """Those fields of a result: what a prepared agent shows of its method, with what the user declares."""
+    parts, found, known = list(_parts(agent)), check_labels(labels, "labels"), None
+    for part in reversed(parts):
+        found = joined(found, check_labels(getattr(part, "protocol_labels", ()), "protocol_labels"))
+        if (own := getattr(part, "training_budget", None)) is not None:
+            known = whole_number(own, "an agent's training_budget", 0)
+
+    def has(*kinds: type) -> bool:
+        return any(isinstance(part, kinds) for part in parts)
+
+    saw_cards = any(given.get("critic") for given in (own_keywords(agent), overrides or {}))
+    return {
+        "labels": joined(found, ["search"] * has(SearchAgent, Planner), ["critic"] * saw_cards),
+        "trained": has(Predictor, Judge) or any(hasattr(part, "weights_digest") for part in parts) or None,
+        "budget": check_budget(budget, known),
+        "by_shortcuts": has(ShortcutAgent) or None,
+    }

@@ -1,9 +1,10 @@
 """Baselines as they are stored: results without their moves. docs/comparing.md describes the file."""
 
 import base64
+import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
@@ -11,6 +12,7 @@ from pydantic import BaseModel, Field, model_validator
 from dragon_env.files import write_atomically
 from dragon_env.formats.records import Version, parse
 from dragon_env.formats.results import Result, Summary, read_stored
+from dragon_env.older.counts import upgrade_baseline
 from dragon_env.runs.folder import Training
 
 FORMAT = "dragon-baseline"
@@ -29,6 +31,13 @@ class Baseline(Summary):
             raise ValueError("a baseline is played on the first test deals")
         if len(self.won) != self.games or self.won.sum() != self.wins:
             raise ValueError(f"the outcomes are not {self.wins:,} wins in {self.games:,} games")
+        return self
+
+    @model_validator(mode="after")
+    def _add_terms_of_training(self) -> "Baseline":
+        if self.training:
+            self.trained = True
+            self.add_terms(self.training.labels, self.training.budget)
         return self
 
     @classmethod
@@ -60,11 +69,19 @@ class _File(BaseModel):
     version: Version
     runs: list[Baseline] = Field(min_length=1)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, values: Any) -> Any:
+        if values.get("version") == 1 and isinstance(values.get("runs"), list):
+            return values | {"runs": list(map(upgrade_baseline, values["runs"]))}
+        return values
 
-def save_baseline(path: Path, runs: Sequence[Baseline]) -> None:
-    """Write one run to a line."""
+
+def save_baseline(path: Path, runs: Sequence[Baseline], outside_protocol: Sequence[str]) -> None:
+    """Write one run to a line. The reasons are for whoever reads the file: a report works them out anew."""
+    head = f'"format":"{FORMAT}","version":2,"outside_protocol":{json.dumps(list(outside_protocol))}'
     lines = ",\n".join(run.model_dump_json() for run in runs)
-    write_atomically(path, f'{{"format":"{FORMAT}","version":1,"runs":[\n{lines}\n]}}\n')
+    write_atomically(path, f'{{{head},"runs":[\n{lines}\n]}}\n')
 
 
 def load_scored(path: Path) -> Sequence[Scored]:

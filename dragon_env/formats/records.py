@@ -1,7 +1,6 @@
 """Deals and game records, as they are stored. docs/formats.md describes them."""
 
 import json
-from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -20,6 +19,7 @@ from dragon_env.engine.deals import check_deal
 from dragon_env.engine.game import Game
 from dragon_env.engine.layouts import deck_layout, layout_deck
 from dragon_env.engine.rules import GAMES, Rules, find_rules
+from dragon_env.files import first_fault
 from dragon_env.formats.transcripts import Transcript
 from dragon_env.registry import register
 
@@ -42,10 +42,9 @@ def _shared_actions(moves: list[int]) -> list[int]:
     return [_ACTIONS[move] for move in moves]
 
 
-def _known_version(latest: int, version: int) -> int:
-    if not 1 <= version <= latest:
-        known = "version 1" if latest == 1 else f"versions 1 to {latest}"
-        raise ValueError(f"this release reads {known}, not {version}: install a later one")
+def _known_version(version: int) -> int:
+    if not 1 <= version <= 2:
+        raise ValueError(f"this release reads versions 1 to 2, not {version}: install a later one")
     return version
 
 
@@ -65,9 +64,7 @@ Moves = Annotated[
     Field(max_length=MAX_MOVES),
     AfterValidator(_shared_actions),
 ]
-Version = Annotated[int, AfterValidator(lambda version: _known_version(1, version))]
-# Version 2 is written only where `position` or `rules` need it, so that older readers open all the rest.
-PlayedVersion = Annotated[int, AfterValidator(lambda version: _known_version(2, version))]
+Version = Annotated[int, AfterValidator(_known_version)]
 _POSITION_KEYS = ("piles", "face_down", "foundations", "stock", "waste", "seen", "started")
 
 
@@ -136,13 +133,14 @@ class Record(Deal):
     """One game, as single moves."""
 
     format: Literal["dragon-record"] = "dragon-record"
-    version: PlayedVersion = 1
+    version: Version = 1
     moves: Moves
     won: bool
     transcript: Transcript | None = Field(default=None, repr=False)
 
     @model_validator(mode="after")
     def _set_version(self) -> "Record":
+        # Version 2 is written only where it is needed, so that older readers open all the rest.
         self.version = 2 if self.position or self.rules else 1
         return self
 
@@ -155,12 +153,6 @@ class Record(Deal):
             except ValueError as error:
                 raise ValueError(f"move {number}: {error}") from None
         return game
-
-
-def first_fault(faults: Sequence[Mapping[str, Any]]) -> str:
-    """The first of pydantic's errors, in one line."""
-    where = ".".join(map(str, faults[0]["loc"]))
-    return f"{where}: " * bool(where) + faults[0]["msg"].removeprefix("Value error, ")
 
 
 def parse(model: type[Model], values: Any) -> Model:

@@ -1,17 +1,20 @@
 """The result of an evaluation: its summary, its records and its file."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, model_serializer, model_validator
+from pydantic import BaseModel, Field, NonNegativeInt, model_serializer, model_validator
 
 from dragon_env.files import read_json, write_atomically
-from dragon_env.formats.records import GameName, PlayedVersion, Record, own_rules, parse
+from dragon_env.formats.records import GameName, Record, Version, own_rules, parse
 from dragon_env.formats.transcripts import Conversations
+from dragon_env.older.results import upgrade_summary
+from dragon_env.runs.folder import Training
+from dragon_env.runs.labels import Label, check_budget, check_labels, implied_by, in_words, joined
 from dragon_env.statistics import rate_in_words
 
 MAX_DEALS = 1_000_000
@@ -47,7 +50,7 @@ class Summary(BaseModel):
     """The figures of one evaluation. docs/benchmark.md explains each."""
 
     format: Literal["dragon-summary"] = "dragon-summary"
-    version: PlayedVersion = 1
+    version: Version = 1
     game: GameName
     agent: str
     track: Literal["fair", "reveal"]
@@ -75,8 +78,38 @@ class Summary(BaseModel):
     agent_kind: str | None = None
     weights_digest: str | None = None
     training_settings: dict[str, Any] | None = Field(default=None, repr=False)
+    labels: list[Label] = []
+    trained: bool | None = None
+    budget: NonNegativeInt | None = None
+    by_shortcuts: bool | None = None
     conversations: Conversations | None = None
     rules: Any = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, values: Any) -> Any:
+        return upgrade_summary(values) if isinstance(values, dict) and "labels" not in values else values
+
+    @model_validator(mode="after")
+    def _complete_terms(self) -> "Summary":
+        self.add_terms(implied_by(self.training_settings or {}))
+        return self
+
+    def add_terms(self, labels: Iterable[Label], budget: int | None = None) -> None:
+        """Take in more of what is known of the method. A budget replaces its own."""
+        self.labels = joined(self.labels, labels)
+        self.budget = self.budget if budget is None else budget
+        if self.budget is not None or set(self.labels) - {"search"}:
+            self.trained = True
+
+    def take_training(self, training: Training) -> None:
+        """Go by the record of the run: resuming raises its budget, even if the best weights stay."""
+        self.training_settings, self.trained = training.settings, True
+        self.add_terms(training.labels, training.budget)
+
+    def declare(self, labels: Any, budget: Any) -> None:
+        """Take in what a user says of the method."""
+        self.add_terms(check_labels(labels, "labels"), check_budget(budget, self.budget))
 
     @model_validator(mode="after")
     def _set_rules_and_version(self) -> "Summary":
@@ -132,6 +165,10 @@ class Summary(BaseModel):
             length += f", {self.mean_choices:.0f} choices in {self.mean_steps:.0f} environment steps"
         lines.append(f"a game:   {length}, {self.seconds_per_game * 1000:,.1f} ms")
         lines.append(f"played:   {self._conditions()}")
+        if self.budget is not None:
+            lines.append(f"budget:   {self.budget:,} single moves of training")
+        if self.labels:
+            lines.append(f"it had:   {in_words(self.labels)}")
         if self.cut_off:
             lines.append(f"cut off:  {self.cut_off:,} games reached the step limit, and count as lost")
         if self.resigned:

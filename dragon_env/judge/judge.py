@@ -1,7 +1,7 @@
 """A judge: one game's weights, and the searches that they guide."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +57,9 @@ def _search_each(
 class Judge(Valuer):
     """Estimates the win chance of fair play. `weights` has an array for each entry of `SHAPES`."""
 
+    protocol_labels: Sequence[str] = ()
+    training_budget: int | None = None
+
     def __init__(self, game: str | Rules, weights: Mapping[str, Any]) -> None:
         super().__init__(game)
         self._named = {name: np.array(value, np.float32) for name, value in weights.items()}
@@ -67,7 +70,8 @@ class Judge(Valuer):
             raise ValueError("a judge's weights must be finite")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Judge, (self.rules, self._named)  # so that the copy's rows are aligned too
+        terms = {"protocol_labels": self.protocol_labels, "training_budget": self.training_budget}
+        return Judge, (self.rules, self._named), terms  # so that the copy's rows are aligned too
 
     @classmethod
     def load(cls, game: str | Rules, source: "str | Path | Judge | None" = None) -> "Judge":
@@ -122,7 +126,9 @@ def _read(rules: Rules, path: Path) -> Judge:
     check_layout(path, header.layout)
     if trained_on != rules:
         raise ValueError(f"{path} is a judge for other rules, those of {game}")
-    return Judge(rules, weights)
+    judge = Judge(rules, weights)
+    judge.protocol_labels, judge.training_budget = header.labels, header.budget
+    return judge
 
 
 def weights_file(game: str | Rules) -> Path:

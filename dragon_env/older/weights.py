@@ -1,4 +1,4 @@
-"""The headers of weights files of versions 1 and 2, in today's form."""
+"""The headers of weights files of versions 1 and 2, in the form of version 3."""
 
 from typing import Any
 

@@ -13,7 +13,9 @@ from dragon_env.formats.baselines import Baseline, Scored
 from dragon_env.formats.records import Deal
 from dragon_env.jobs.workers import Workers
 from dragon_env.judge.judge import Judge
+from dragon_env.reporting.protocol import terms_of
 from dragon_env.reporting.seeds import check_alike, check_seeds
+from dragon_env.runs.labels import Label
 from dragon_env.statistics import (
     Difference,
     difference_over_seeds_and_deals,
@@ -39,6 +41,10 @@ class Comparison:
     """Of each run of each side."""
     scope: str
     """What the interval and the test speak of, in words."""
+    labels: tuple[tuple[Label, ...], tuple[Label, ...]]
+    """Of each side."""
+    budgets: tuple[int | None, int | None]
+    """Of each side, in single moves. None where it did not train, or its budget is not known."""
     luck_adjusted: Difference | None = None
 
 
@@ -126,6 +132,7 @@ def compare(
     if judge is not None:
         scores = _without_luck(judge, runs, games, Workers(workers), progress)
         adjusted = difference_over_seeds_and_deals(*np.split(scores, split))
+    our_terms, their_terms = map(terms_of, sides)
     return Comparison(
         deals,
         both,
@@ -136,5 +143,7 @@ def compare(
         found.p_value,
         (tuple(map(int, ours.sum(axis=1))), tuple(map(int, theirs.sum(axis=1)))),
         _scope(len(ours), len(theirs)),
+        (our_terms.labels, their_terms.labels),
+        (our_terms.budget, their_terms.budget),
         adjusted,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from dragon_env.extras import needs_extra
 from dragon_env.reporting.methods import Method
+from dragon_env.runs.labels import LABELS
 
 with needs_extra("train"):
     from matplotlib.figure import Figure
@@ -28,7 +29,7 @@ def _draw_learner(axes: Any, method: Method, colour: str) -> Any:
 
 
 def _label(method: Method) -> str:
-    remarks = ["sees all cards"] * (method.track == "reveal")
+    remarks = ["sees all cards"] * (method.track == "reveal") + [LABELS[one] for one in method.terms.labels]
     if not method.trainings:
         remarks.append(f"{method.results[0].split.replace('other', 'chosen')} deals")
     units = {training.other_unit for training in method.trainings}
@@ -52,7 +53,7 @@ def _draw_game(axes: Any, methods: Sequence[Method], colours: dict[str, str]) ->
     if max(ends) > _WIDEST_LINEAR * min(ends):
         axes.set_xscale("symlog", linthresh=10 ** int(np.log10(min(ends)) - 1), linscale=0.4)
     axes.set_title(f"{methods[0].game}: mean and range of the seeds", loc="left", parse_math=False)
-    axes.set(xlabel="environment steps", ylabel="validation deals won", xlim=(0, None), ylim=(0, None))
+    axes.set(xlabel="single moves of training", ylabel="validation deals won", xlim=(0, None), ylim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)

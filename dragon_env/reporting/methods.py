@@ -8,6 +8,7 @@ from typing import Any
 
 from dragon_env.formats.baselines import Baseline, Scored, load_scored
 from dragon_env.formats.results import Result
+from dragon_env.reporting.protocol import Terms, terms_of
 from dragon_env.reporting.run_results import check_current, present_digests, run_at, run_result
 from dragon_env.reporting.seeds import SEED_IN_NAME, check_seeds, check_trainings
 from dragon_env.runs.folder import RunFolder, Training, load_training
@@ -30,6 +31,10 @@ class Method:
         if self.results:
             return self.results[0].track
         return "reveal" if self.trainings[0].settings.get("reveal") else "fair"
+
+    @property
+    def terms(self) -> Terms:
+        return terms_of(self.results, self.trainings)
 
 
 def _read(source: Any) -> list[Method]:

@@ -1,7 +1,7 @@
 """Turning verified results into a baseline."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,8 @@ from typing import Any
 from dragon_env.evaluation.checks import verify
 from dragon_env.evaluation.published import FOLDER
 from dragon_env.formats.baselines import Baseline, save_baseline
-from dragon_env.formats.records import parse
 from dragon_env.formats.results import Result, load_result
+from dragon_env.reporting.protocol import departures
 from dragon_env.reporting.run_results import check_current, run_at, run_result
 from dragon_env.reporting.seeds import check_seeds
 from dragon_env.runs.folder import RunFolder, Training, load_training
@@ -18,30 +18,31 @@ from dragon_env.runs.folder import RunFolder, Training, load_training
 
 def _result(source: Result | str | Path) -> Result:
     if isinstance(source, Result):
-        return source
+        return source.model_copy()
     return run_result(run) if (run := run_at(Path(source))) else load_result(source)
 
 
-def _training(run: str | Path | Mapping[str, Any], result: Result, source: Any) -> Training:
+def _training(run: str | Path, result: Result, source: Any) -> Training:
     """The record of the run behind a result, which came from `source`."""
-    training = parse(Training, run) if isinstance(run, Mapping) else load_training(Path(run))
+    training = load_training(Path(run))
     if training.game != result.game:
         raise ValueError(f"a run of {training.game} goes with a result of {result.game}")
-    if not isinstance(run, Mapping):
-        folder = RunFolder(run if Path(run).is_dir() else Path(run).parent)
-        check_current(folder, result, None if isinstance(source, Result) else Path(source))
+    folder = RunFolder(run if Path(run).is_dir() else Path(run).parent)
+    check_current(folder, result, None if isinstance(source, Result) else Path(source))
     return training
 
 
 def store_baseline(
     name: str,
     results: Sequence[Result | str | Path],
-    runs: Sequence[str | Path | Mapping[str, Any]] = (),
+    runs: Sequence[str | Path] = (),
     out: Path | None = None,
+    labels: Iterable[str] = (),
+    budget: int | None = None,
 ) -> Path:
     """Verify results, one a seed, and write them as a baseline: to `out`, or else into the package.
 
-    `runs` are the training runs behind them, in the same order.
+    `runs` are the training runs behind them, in the same order. `labels` and `budget` are as in `evaluate`.
     """
     if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,63}", name):
         raise ValueError(f"a baseline's name is lower-case letters, digits and hyphens, not {name!r:.80}")
@@ -51,8 +52,10 @@ def store_baseline(
     if len({result.games for result in loaded}) > 1:
         raise ValueError("the seeds of a baseline must play the same deals")
     trainings = [_training(*parts) for parts in zip(runs, loaded, results, strict=False)]
-    for at, training in enumerate(trainings):  # resuming raises the budget, even if the best weights stay
-        loaded[at] = loaded[at].model_copy(update={"training_settings": training.settings})
+    for result, training in zip_longest(loaded, trainings):
+        if training:
+            result.take_training(training)
+        result.declare(labels, budget)
     check_seeds(loaded)
     stored = [Baseline.of(name, *pair) for pair in zip_longest(loaded, trainings)]
     for result in loaded:
@@ -60,5 +63,5 @@ def store_baseline(
             raise ValueError(f"the result of {result.agent} does not verify: {faults[0]}")
     path = out or FOLDER / loaded[0].game / f"{name}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_baseline(path, stored)
+    save_baseline(path, stored, departures(stored))
     return path

@@ -10,9 +10,10 @@ import numpy as np
 
 from dragon_env.evaluation.published import baseline, baseline_names
 from dragon_env.files import write_atomically
-from dragon_env.reporting import tables
+from dragon_env.reporting import floors, tables
 from dragon_env.reporting.comparison import outcomes, shared_games
 from dragon_env.reporting.methods import Method, gather
+from dragon_env.reporting.protocol import departures
 from dragon_env.statistics import mean_rate_interval
 
 if TYPE_CHECKING:
@@ -62,19 +63,20 @@ class Report:
         return "\n".join([self.markdown(), *self.notes])
 
 
-def _row(method: Method) -> tables.Row:
+def row_of(method: Method, floor: floors.Floor | None = None) -> tables.Row:
     results, games = method.results, shared_games(method.results)
     if any(result.games != games.shape[1] for result in results):
         raise ValueError(f"the seeds of {method.name} played different deals, so they have no one mean")
     won = outcomes(results, games)
     rates, (low, high) = won.mean(axis=1), mean_rate_interval(won)
-    steps = [training.curve[0][-1] for training in method.trainings if not training.other_unit]
+    moves = [training.moves for training in method.trainings if training.moves is not None]
+    counted = 0 < len(moves) == len(method.trainings)
     return tables.Row(
         game=method.game,
         method=method.name,
         published=method.published,
         track=method.track,
-        steps=round(sum(steps) / len(steps)) if steps else None,
+        steps=round(sum(moves) / len(moves)) if counted else method.terms.budget,
         split=results[0].split,
         deals=games.shape[1],
         win_rate=float(won.mean()),
@@ -83,12 +85,23 @@ def _row(method: Method) -> tables.Row:
         deviation=float(rates.std(ddof=1)) if len(rates) > 1 else None,
         seeds=tuple(rates.tolist()),
         seconds_per_game=float(np.mean([result.seconds_per_game for result in results])),
+        floor=floor.win_rate if floor else None,
+        floor_agent=floor.agent if floor else None,
+        labels=method.terms.labels,
+        outside_protocol=tuple(departures(results, method.trainings)),
     )
+
+
+def _floor(method: Method) -> floors.Floor | None:
+    """The highest of its seeds', which in a row that a user has named may differ in their keywords."""
+    if method.results[0].agent in floors.PUBLISHED:
+        return None
+    return max(filter(None, map(floors.floor_of, method.results)), default=None)
 
 
 def _baselines(game: str, names: Sequence[str] | None, tracks: set[str]) -> list[Method]:
     """Those named, or else all on these tracks, weakest first."""
-    chosen = baseline_names(game) if names is None else names
+    chosen = [name for name in baseline_names(game) if name not in floors.FURTHER] if names is None else names
     found = [replace(gather({name: baseline(game, name)})[0], published=True) for name in chosen]
     if names is not None:
         return found
@@ -112,7 +125,7 @@ def report(methods: Any, *, baselines: Sequence[str] | None = None, out: str | P
         for method in own
         if not method.results
     ]
-    made = Report([_row(method) for method in shown if method.results], notes, shown)
+    made = Report([row_of(method, _floor(method)) for method in shown if method.results], notes, shown)
     if out is not None:
         made.save(out)
     return made

@@ -69,13 +69,13 @@ def check_current(run: RunFolder, result: Scored, file: Path | None = None) -> N
 
 
 def run_result(run: RunFolder) -> Result:
-    """The run's result on the test deals, with the settings that the run has now."""
+    """The run's result on the test deals, with the settings and terms that the run has now."""
     if not run.test.exists():
         raise ValueError(f"{run} has no result on the test deals: {run.how_to_test()}")
     result = load_result(run.test)
     if run.record.exists():
         check_current(run, result, run.test)
-        result.training_settings = load_training(run.path).settings
+        result.take_training(load_training(run.path))
     return result
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from dragon_env.evaluation.agents import named_agents
 from dragon_env.formats.baselines import Baseline, Scored
 from dragon_env.formats.results import Result
+from dragon_env.older.settings import LATER_SETTINGS
+from dragon_env.reporting.protocol import is_within
 
 SEED_IN_NAME = re.compile(r"[-_/\\]?seed[-_]?\d+")
 
@@ -33,7 +35,8 @@ def check_trainings(settings: Sequence[Mapping[str, Any]], who: str) -> None:
     """Refuse the settings of training runs, unless they differ in their seeds and in nothing else."""
     # Each seed may start from the weights of the same seed of an earlier run.
     inits = [SEED_IN_NAME.sub("", str(one.get("init") or "")) for one in settings]
-    _check_equal([{**one, "seed": 0, "init": init} for one, init in zip(settings, inits, strict=True)], who)
+    methods = [{**LATER_SETTINGS, **one, "seed": 0, "threads": None} for one in settings]
+    _check_equal([method | {"init": init} for method, init in zip(methods, inits, strict=True)], who)
     for first, second in combinations(settings, 2):
         if (first.get("seed"), first.get("init")) == (second.get("seed"), second.get("init")):
             raise ValueError(f"{who} have the same seed, {first.get('seed')}: one run is given twice")
@@ -62,6 +65,14 @@ def _check_distinct(first: Scored, second: Scored) -> None:
         raise ValueError(
             f"{_names([first, second])} {cause}: one run is given twice, but each must be a seed of its own"
         )
+
+
+def _check_terms(runs: Sequence[Scored]) -> None:
+    _check_equal([{"labels": run.labels} for run in runs], _names(runs))
+    # Runs of the trainer with equal `steps` make more moves or fewer, and their settings tell them apart.
+    budgets = [run.budget for run in runs if run.budget is not None and not _training_settings(run)]
+    if budgets and not is_within(min(budgets), max(budgets)):
+        _check_equal([{"budget": min(budgets)}, {"budget": max(budgets)}], _names(runs))
 
 
 def check_alike(runs: Sequence[Scored]) -> None:
@@ -93,6 +104,7 @@ def check_seeds(runs: Sequence[Any], named: bool = False) -> None:
     for pair in combinations(runs, 2):
         _check_distinct(*pair)
     check_trainings([settings for run in runs if (settings := _training_settings(run))], _names(runs))
+    _check_terms(runs)
     if not named:
         _check_equal([{"their code": run.agent_kind} for run in runs if run.agent_kind], _names(runs))
         conditions = [run.keywords | run.model_dump(include={"illegal_limit", "wrapped"}) for run in runs]

@@ -6,6 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 
+from dragon_env.reporting.protocol import in_a_sentence
+from dragon_env.runs.labels import LABELS, Label
+
 
 @dataclass(frozen=True)
 class Row:
@@ -17,7 +20,7 @@ class Row:
     """Whether it is one of the package's baselines."""
     track: str
     steps: int | None
-    """Environment steps of training, the mean of the seeds."""
+    """Single moves of training: the mean of the seeds, or else the budget that their results state."""
     split: str
     deals: int
     win_rate: float
@@ -29,9 +32,15 @@ class Row:
     seeds: tuple[float, ...]
     """The win rate of each."""
     seconds_per_game: float
+    floor: float | None
+    """What `random` or `first` wins of these deals with the same moves on offer, whichever is more."""
+    floor_agent: str | None
+    labels: tuple[Label, ...]
+    outside_protocol: tuple[str, ...]
+    """Each reason why it is, if it is."""
 
 
-_HEAD = ["game", "method", "steps", "wins (%)", "95% interval", "SD", "each seed", "deals"]
+_HEAD = ["game", "method", "moves", "wins (%)", "95% interval", "floor (%)", "SD", "each seed", "deals"]
 _NAME_COLUMNS = 2
 _LATEX_SIGNS = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -40,6 +49,7 @@ _LATEX_SIGNS = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "†": r"\dag{}",
     # At the start of a row, these would belong to the \\ before it.
     "[": "{[}",
     "*": "{*}",
@@ -51,13 +61,26 @@ def _steps_in_words(steps: int) -> str:
     return f"{float(f'{steps / size:.3g}'):g}{letter}"
 
 
-def _cells(row: Row) -> list[str]:
+def _footnotes(rows: Sequence[Row]) -> dict[tuple[str, ...], int]:
+    """A number for each set of reasons why rows are outside the protocol."""
+    reasons = dict.fromkeys(row.outside_protocol for row in rows if row.outside_protocol)
+    return {some: number for number, some in enumerate(reasons, 1)}
+
+
+def _footnote_lines(footnotes: dict[tuple[str, ...], int]) -> list[str]:
+    return [f"†{number} {in_a_sentence(some)}" for some, number in footnotes.items()]
+
+
+def _cells(row: Row, footnotes: dict[tuple[str, ...], int]) -> list[str]:
+    remarks = ["baseline"] * row.published + ["sees all cards"] * (row.track == "reveal")
+    name = " ".join([row.method, *(f"({one})" for one in (*remarks, *map(LABELS.get, row.labels)))])
     cells = [
         row.game,
-        row.method + " (baseline)" * row.published + " (sees all cards)" * (row.track == "reveal"),
+        f"{name} †{footnotes[row.outside_protocol]}" if row.outside_protocol else name,
         "" if row.steps is None else _steps_in_words(row.steps),
         f"{100 * row.win_rate:.1f}",
         f"{100 * row.low:.1f} to {100 * row.high:.1f}",
+        "" if row.floor is None else f"{100 * row.floor:.1f}",
         "" if row.deviation is None else f"{100 * row.deviation:.1f}",
         "" if row.deviation is None else ", ".join(f"{100 * rate:.1f}" for rate in row.seeds),
         f"{row.deals:,} {'chosen' if row.split == 'other' else row.split}",
@@ -70,20 +93,28 @@ def markdown(rows: Sequence[Row]) -> str:
         return "| " + " | ".join(re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", cell) for cell in cells) + " |\n"
 
     rule = "|---" * _NAME_COLUMNS + "|--:" * (len(_HEAD) - _NAME_COLUMNS) + "|\n"
-    return line(_HEAD) + rule + "".join(line(_cells(row)) for row in rows)
+    footnotes = _footnotes(rows)
+    table = line(_HEAD) + rule + "".join(line(_cells(row, footnotes)) for row in rows)
+    return table + "".join(f"\n{note}\n" for note in _footnote_lines(footnotes))
+
+
+def _latex_text(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX_SIGNS))
 
 
 def latex(rows: Sequence[Row]) -> str:
-    """A `tabular` for the booktabs package, with a rule between games."""
+    """A `tabular` for the booktabs package, with a rule between games. Its footnotes follow it."""
 
     def line(cells: list[str]) -> str:
-        return " & ".join(cell.translate(str.maketrans(_LATEX_SIGNS)) for cell in cells) + r" \\"
+        return " & ".join(map(_latex_text, cells)) + r" \\"
 
     columns = "l" * _NAME_COLUMNS + "r" * (len(_HEAD) - _NAME_COLUMNS)
+    footnotes = _footnotes(rows)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(_HEAD)]
     for at, row in enumerate(rows):
-        lines += [r"\midrule"] * (at == 0 or row.game != rows[at - 1].game) + [line(_cells(row))]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+        lines += [r"\midrule"] * (at == 0 or row.game != rows[at - 1].game) + [line(_cells(row, footnotes))]
+    notes = [rf"\par{{\footnotesize {_latex_text(note)}}}" for note in _footnote_lines(footnotes)]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", *notes, ""])
 
 
 def _as_text(name: str) -> str:
@@ -99,5 +130,6 @@ def comma_separated(rows: Sequence[Row]) -> str:
     writer.writeheader()
     for row in rows:
         names = {"game": _as_text(row.game), "method": _as_text(row.method)}
-        writer.writerow(asdict(row) | names | {"seeds": " ".join(map(str, row.seeds))})
+        lists = {"seeds": " ".join(map(str, row.seeds)), "labels": " ".join(row.labels)}
+        writer.writerow(asdict(row) | names | lists | {"outside_protocol": "; ".join(row.outside_protocol)})
     return text.getvalue()

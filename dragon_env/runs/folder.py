@@ -9,21 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 
-from dragon_env.files import read_json, write_atomically
-from dragon_env.runs.weights import Point, WeightsHeader, first_damage, weights_digest
+from dragon_env.files import first_fault, read_json, write_atomically
+from dragon_env.older.counts import upgrade_record
+from dragon_env.runs.weights import Point, RunTerms, WeightsHeader, weights_digest
 from dragon_env.statistics import wilson_interval
 
 _RUNS = Path("runs")
-_RECORD_VERSION = 1
+_RECORD_VERSION = 2
 _MAX_RECORD_BYTES = 16 << 20
 
 
-class Training(BaseModel):
+class Training(RunTerms):
     """A run's settings, how long it trained, and its validation curve."""
 
-    settings: dict[str, Any]
     steps: int
     evaluations: list[Point] = Field(min_length=1)
 
@@ -43,17 +43,27 @@ class Training(BaseModel):
         return self.settings["seed"]
 
     @property
+    def moves(self) -> int | None:
+        """The single moves that it made, if it counted them."""
+        return self.evaluations[-1].environment_steps
+
+    @property
+    def budget(self) -> int | None:
+        """As in a `WeightsHeader`."""
+        return self._budget_at(self.moves)
+
+    @property
     def other_unit(self) -> str | None:
-        """What its curve counts, if it kept no count of environment steps."""
-        if self.evaluations[-1].environment_steps is not None:
+        """What its curve counts, if it kept no count of single moves."""
+        if self.moves is not None:
             return None
         if self.settings.get("learner") == "judge":
             return "turns"
-        return "choices" if self.settings.get("shortcuts") else None
+        return "choices" if self.settings.get("shortcuts") else "the agent's own actions"
 
     @property
     def curve(self) -> tuple[list[int], list[float]]:
-        """The environment steps, and the share of validation deals won, at each evaluation."""
+        """The single moves, and the share of validation deals won, at each evaluation."""
         steps = [point.environment_steps or point.steps for point in self.evaluations]
         return steps, [point.wins / point.games for point in self.evaluations]
 
@@ -146,7 +156,11 @@ def load_training(run: Path) -> Training:
     path = RunFolder(run).record if run.is_dir() else run
     if run.is_dir() and not path.exists():
         raise ValueError(f"{run} is not the folder of a finished run: it has no {path.name}")
+    record = read_json(path, _MAX_RECORD_BYTES)
+    version = record.get("version", 1) if isinstance(record, dict) else 1
+    if version not in range(1, _RECORD_VERSION + 1):
+        raise ValueError(f"{path} is version {version!r:.20}, and this release reads up to {_RECORD_VERSION}")
     try:
-        return Training.model_validate(read_json(path, _MAX_RECORD_BYTES))
+        return Training.model_validate(record if version == _RECORD_VERSION else upgrade_record(record))
     except ValidationError as error:
-        raise ValueError(f"{path} is not what a training run writes: {first_damage(error)}") from None
+        raise ValueError(f"{path} is not what a training run writes: {first_fault(error.errors())}") from None

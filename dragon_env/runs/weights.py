@@ -11,11 +11,13 @@ from typing import Any
 import safetensors
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
-from dragon_env.files import write_atomically
+from dragon_env.files import first_fault, write_atomically
+from dragon_env.older.counts import upgrade_run
 from dragon_env.older.weights import upgrade_header
+from dragon_env.runs.labels import Label, implied_by, joined
 
 FORMAT = "dragon-weights"
-VERSION = 3
+VERSION = 4
 NETWORK, OPTIMIZER = "policy.", "optimizer."
 """The prefixes of the tensors' names."""
 
@@ -25,7 +27,7 @@ class Point(BaseModel):
 
     steps: NonNegativeInt
     environment_steps: NonNegativeInt | None = None
-    """Where `steps` counts the choices of a run with shortcuts, these are more."""
+    """Single moves, whoever made them, and refused actions. None where they were not counted."""
     wins: NonNegativeInt
     games: PositiveInt
 
@@ -36,17 +38,39 @@ class Point(BaseModel):
         return self
 
 
-class WeightsHeader(BaseModel):
+class RunTerms(BaseModel):
+    """The terms on which a run trained, as both its weights and its record give them."""
+
+    settings: dict[str, Any]
+    labels: list[Label] = []
+    """Those that its settings imply are added."""
+
+    @model_validator(mode="after")
+    def _complete_labels(self) -> "RunTerms":
+        if (labels := joined(self.labels, implied_by(self.settings))) != self.labels:
+            self.labels = labels
+        return self
+
+    def _budget_at(self, moves: int | None) -> int | None:
+        allowed = self.settings.get("budget")
+        return max(moves, allowed) if moves is not None and isinstance(allowed, int) else moves
+
+
+class WeightsHeader(RunTerms):
     """What a weights file says of the run that wrote it."""
 
     model_config = ConfigDict(strict=True)
-    settings: dict[str, Any]
     steps: NonNegativeInt
     environment_steps: NonNegativeInt | None = None
-    """None where they were not counted."""
+    """As in a `Point`."""
     evaluations: list[Point]
     layout: str | None = None
     """For a judge, a hash of the features that its network reads."""
+
+    @property
+    def budget(self) -> int | None:
+        """The single moves that the run was allowed, or else those that it made. None if it counted none."""
+        return self._budget_at(self.environment_steps)
 
 
 def write_weights(
@@ -58,21 +82,18 @@ def write_weights(
     write_atomically(path, save(dict(tensors), {"dragon": json.dumps(values)}))
 
 
-def first_damage(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    return f"damaged at {'.'.join(map(str, fault['loc'])) or 'its top'}: {fault['msg']}"
-
-
 def _header(metadata: dict[str, str] | None) -> WeightsHeader:
     values = json.loads((metadata or {}).get("dragon", "null"))
     if not isinstance(values, dict) or values.get("format") != FORMAT:
         raise ValueError(f"it has no {FORMAT} header")
     if (version := values.get("version")) not in range(1, VERSION + 1):
         raise ValueError(f"it is version {version!r:.20}, and this release reads up to {VERSION}")
+    if version != VERSION:
+        values = upgrade_run(values if version == 3 else upgrade_header(values))
     try:
-        return WeightsHeader.model_validate(values if version == VERSION else upgrade_header(values))
+        return WeightsHeader.model_validate(values)
     except ValidationError as error:
-        raise ValueError(f"its header is {first_damage(error)}") from None
+        raise ValueError(f"its header is damaged: {first_fault(error.errors())}") from None
 
 
 @contextlib.contextmanager

@@ -13,7 +13,8 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from dragon_env.formats.records import Record, first_fault
+from dragon_env.files import first_fault
+from dragon_env.formats.records import Record
 from dragon_env.judge.advice import advise, review
 from dragon_env.search.solver import solve
 from dragon_env.web.places import Places

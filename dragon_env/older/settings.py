@@ -1,0 +1,16 @@
+"""The trainer's settings that older runs lack, each with the value that held for those runs."""
+
+from typing import Any
+
+LATER_SETTINGS: dict[str, Any] = {
+    "derived": True,
+    "memory": True,
+    "observation": "planes",
+    "learner": "ppo",
+    "nodes": 32,
+    "trace": 0.5,
+    "schedule": "linear",
+    "optimizer": "adam",
+    "max_grad_norm": 0.5,
+}
+"""Those that were off are left out."""
