@@ -5,19 +5,22 @@ For example: python benchmarks/learners.py "dragon/ppo-1m" "*/q-*"
 """
 
 import argparse
-import importlib.util
+import importlib
 import json
 import shutil
 import statistics
+import sys
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import dragon_agents
 import dragon_env
-from dragon_agents import torch_storage, weights
+from dragon_agents import weights
 from dragon_agents.memory import keep_freed_memory
+from dragon_env.engine.rules import SHIPPED
 from dragon_env.evaluation.published import FOLDER
+from dragon_env.reporting.protocol import BUDGETS
 from dragon_env.reporting.publishing import store_baseline
 from dragon_env.toolkit import RunFolder, WeightsHeader, write_atomically
 
@@ -26,7 +29,7 @@ STUDIES = ROOT / "benchmarks" / "results" / "studies"
 TUNING = ROOT / "benchmarks" / "results" / "mlp-tuning"
 SEEDS = range(3)
 MAIN_GAMES = ("dragon", "klondike3")
-BUDGETS = {"1m": 1_000_000, "10m": 10_000_000}
+sys.path.append(str(ROOT / "agents" / "examples"))
 
 
 class Row(NamedTuple):
@@ -35,6 +38,7 @@ class Row(NamedTuple):
     settings: dict[str, Any]
     """The trainer's, or the keywords of an example's `train`."""
     example: str | None = None
+    """It has a `train` of its own, or `SETTINGS` for the trainer."""
     study: bool = False
 
     @property
@@ -46,16 +50,22 @@ class Row(NamedTuple):
         return (STUDIES if self.study else FOLDER) / self.game / f"{self.name}.json"
 
 
-def ppo_settings(game: str, budget: int) -> dict[str, Any]:
-    """The settings that the published rows were trained with."""
+def progress_settings(game: str, budget: int) -> dict[str, Any]:
+    """The settings of the published rows that learn from the reward `progress`."""
     draws = dragon_env.GAMES[game].draw
     settings: dict[str, Any] = {"budget": budget, "eval_every": budget // (10 if game == "dragon" else 4)}
-    settings |= {"reward": "progress", "shortcuts": False}
+    settings |= {"reward": "progress"}
     if budget > BUDGETS["1m"]:
         longer = {"envs": 512, "entropy_weight": 0.005, "eval_every": budget // 5, "eval_deals": 5000}
-        return settings | longer | {"shortcuts": True}
+        return settings | longer
     # A choice in Klondike takes many steps, so a budget holds few, and each is used more.
-    return settings | ({"shortcuts": True, "envs": 128, "batch_size": 256, "epochs": 3} if draws else {})
+    return settings | ({"envs": 128, "batch_size": 256, "epochs": 3} if draws else {})
+
+
+def ppo_settings(game: str, budget: int) -> dict[str, Any]:
+    if budget > BUDGETS["1m"] or dragon_env.GAMES[game].draw:
+        return progress_settings(game, budget)
+    return {"budget": budget, "eval_every": budget // 4}
 
 
 def mlp_settings(game: str, budget: int) -> dict[str, Any]:
@@ -63,13 +73,14 @@ def mlp_settings(game: str, budget: int) -> dict[str, Any]:
     trials = json.loads((TUNING / f"{game}.json").read_bytes())
     tuned = max(trials, key=lambda trial: trial["wins"])["changes"]
     one_pass = {"epochs": 1} if budget > BUDGETS["1m"] else {}
-    return ppo_settings(game, budget) | {"policy": "mlp"} | tuned | one_pass
+    return progress_settings(game, budget) | {"policy": "mlp"} | tuned | one_pass
 
 
 def all_rows() -> list[Row]:
     rows = []
-    for size, budget in BUDGETS.items():
-        for game in dragon_env.GAMES if size == "1m" else MAIN_GAMES:
+    for size in ("1m", "10m"):
+        budget = BUDGETS[size]
+        for game in SHIPPED if size == "1m" else MAIN_GAMES:
             rows.append(Row(game, f"ppo-{size}", ppo_settings(game, budget)))
         for game in MAIN_GAMES:
             rows.append(
@@ -78,6 +89,8 @@ def all_rows() -> list[Row]:
             rows.append(Row(game, f"mlp-{size}", mlp_settings(game, budget)))
     budget = BUDGETS["1m"]
     rows += [Row(game, "q-1m", {"game": game, "budget": budget}, "q_learning") for game in MAIN_GAMES]
+    seldom = {"budget": budget, "eval_every": budget // 2, "eval_deals": 1000}  # as this network is slow
+    rows += [Row(game, "attention-1m", seldom, "attention") for game in MAIN_GAMES]
     for count in (100, 1000):
         settings = ppo_settings("klondike3", budget) | {"starts": count}
         rows.append(Row("klondike3", f"study-{count}-deals", settings, study=True))
@@ -85,32 +98,40 @@ def all_rows() -> list[Row]:
         for memory in ("memory", "no-memory"):
             keywords = {"budget": budget, "memory": memory == "memory", "recurrent": kind == "recurrent"}
             rows.append(Row("klondike3", f"study-{kind}-{memory}", keywords, "recurrent_ppo", study=True))
-    for game in dragon_env.GAMES:
+    for game in SHIPPED:
         if game not in weights.names():
             settings = {"shortcuts": True, "steps": 2_000_000, "eval_every": 500_000, "eval_deals": 5000}
             rows.append(Row(game, "weights", settings))
     return rows
 
 
+def trainer_settings(row: Row, seed: int) -> dragon_agents.Settings | None:
+    """None for an example that trains by itself."""
+    own = {} if row.example is None else getattr(importlib.import_module(row.example), "SETTINGS", None)
+    return None if own is None else dragon_agents.Settings(row.game, seed=seed, **own | row.settings)
+
+
 def _train(row: Row, seed: int, folder: RunFolder) -> Any:
     """Train one seed, or finish it, and return its chosen agent."""
-    if row.example is None:
-        if folder.checkpoint.exists():
-            settings = dragon_agents.Settings(row.game, seed=seed, **row.settings)
-            dragon_agents.resume(folder.path, **vars(settings))
-        else:
-            dragon_agents.train(dragon_agents.Settings(row.game, seed=seed, **row.settings), folder.path)
-        return dragon_agents.load(folder.path)
+    if (settings := trainer_settings(row, seed)) is None:
+        return _train_example(row, seed, folder)
+    if folder.checkpoint.exists():
+        dragon_agents.resume(folder.path, **vars(settings))
+    else:
+        dragon_agents.train(settings, folder.path)
+    return dragon_agents.load(folder.path)
+
+
+def _train_example(row: Row, seed: int, folder: RunFolder) -> Any:
+    from dragon_agents import torch_storage  # not above, as other rows need no torch
+
     keep_freed_memory()  # as the trainer does
-    spec: Any = importlib.util.spec_from_file_location(
-        row.example, ROOT / "agents" / "examples" / f"{row.example}.py"
-    )
-    spec.loader.exec_module(example := importlib.util.module_from_spec(spec))
+    example = importlib.import_module(str(row.example))
     agent, curve = example.train(seed=seed, **row.settings)
     settings = {"game": row.game, "seed": seed, "example": row.example} | row.settings
-    header = WeightsHeader.model_validate(
-        {"settings": settings, "steps": curve[-1]["steps"], "evaluations": curve}
-    )
+    points = [point | {"environment_steps": point["steps"]} for point in curve]  # they count single moves
+    counts = dict.fromkeys(("steps", "environment_steps"), curve[-1]["steps"])
+    header = WeightsHeader.model_validate({"settings": settings, **counts, "evaluations": points})
     with folder.locked():
         torch_storage.save(folder.best, header, agent.network)
         folder.write_record(header, max(reversed(header.evaluations), key=lambda point: point.wins))

@@ -1,4 +1,4 @@
-"""Tune the stock MLP for the leaderboard: one setting at a time, at 1M steps, on validation deals.
+"""Tune the stock MLP for the leaderboard: one setting at a time, at 1M single moves, on validation deals.
 
 A change is kept if it wins more. The same command resumes. For example: python benchmarks/tune_mlp.py dragon
 """
@@ -10,7 +10,7 @@ from typing import Any
 
 import dragon_agents
 from dragon_env.toolkit import write_atomically
-from learners import BUDGETS, MAIN_GAMES, TUNING, ppo_settings
+from learners import BUDGETS, MAIN_GAMES, TUNING, progress_settings
 
 SEED, DEALS = 100, 5000  # not a seed of the rows, which would keep the luck that it was chosen for
 START: dict[str, Any] = {"width": 64, "learning_rate": 1e-3, "shortcuts": True}
@@ -27,7 +27,7 @@ CHOICES: dict[str, list[Any]] = {
 def settings_of(game: str, changes: dict[str, Any]) -> dragon_agents.Settings:
     budget = BUDGETS["1m"]
     trial = {"policy": "mlp", "seed": SEED, "eval_every": budget, "eval_deals": DEALS}
-    return dragon_agents.Settings(game, **ppo_settings(game, budget) | trial | changes)
+    return dragon_agents.Settings(game, **progress_settings(game, budget) | trial | changes)
 
 
 def tune(game: str) -> None:

@@ -7,9 +7,10 @@ import subprocess
 import sys
 
 import pytest
+import torch
 
 import learners
-from dragon_env import VALIDATION_DEALS, evaluate
+from dragon_env import VALIDATION_DEALS, States, evaluate
 from dragon_env.formats.baselines import load_scored
 from helpers import ROOT, needs, needs_module
 
@@ -27,7 +28,7 @@ def run(name, size, folder, python=sys.executable):
     [
         ("own_agent.py", 300, "only_first"),
         ("own_reward.py", 4096, "of 1,000 deals"),
-        ("single_file_ppo.py", 4096, "of 1,000 deals"),
+        ("single_file_ppo.py", 4096, "single moves of training"),
     ],
 )
 def test_an_example_runs(name, size, printed, tmp_path):
@@ -59,11 +60,25 @@ def test_the_q_learner_learns_inside_its_budget():
 
 
 def test_the_recurrent_policy_plays_by_what_it_remembers():
-    agent, curve = runpy.run_path(str(EXAMPLES / "recurrent_ppo.py"))["train"](4096, deals=4)
+    agent, curve = runpy.run_path(str(EXAMPLES / "recurrent_ppo.py"))["train"](6000, deals=4)
+    assert 4096 < curve[-1]["steps"] <= 6000  # its one rollout of 4096 actions, and the moves of autoplay
     result = evaluate(agent, "klondike3", VALIDATION_DEALS[:4])
     assert (result.keywords["memory"], result.illegal_actions, result.wins) == (False, 0, curve[0]["wins"])
     assert agent.states.any(dim=1).all()
     assert agent.network.head.weight.any()  # it starts at 0
+
+
+def test_the_transformer_trains_and_reads_only_plain_facts(monkeypatch, capsys):
+    network = run_here("attention.py", 3000, monkeypatch)["Attention"](None)
+    assert "of 6 validation deals" in capsys.readouterr().out
+    states = States.deal("dragon", VALIDATION_DEALS[:5])
+    seen, masks = states.observe("cards"), torch.tensor(states.masks("useful", shortcuts=True)).bool()
+    plain = {key: torch.tensor(array).float() for key, array in seen.items() if "derived" not in key}
+    logits, values = network(plain, masks)
+    assert len(set(logits[masks].tolist())) == masks.sum() > 5
+    assert torch.allclose(
+        network({key: one[3:] for key, one in plain.items()}, masks[3:])[1], values[3:], atol=1e-5
+    )
 
 
 def test_torchrl(tmp_path):
@@ -81,6 +96,11 @@ def test_every_example_has_a_test():
     assert [path.name for path in EXAMPLES.glob("*.py") if f'"{path.name}"' not in tests] == []
 
 
+def test_the_rows_are_listed_without_torch():
+    code = "import sys, learners; learners.all_rows(); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT / "benchmarks").returncode == 0
+
+
 @pytest.mark.parametrize("label", ["dragon/ppo-1m", "dragon/q-1m"])
 def test_a_row_of_the_leaderboard_is_trained_and_stored_once(label, tmp_path, monkeypatch):
     monkeypatch.setattr(learners, "SEEDS", range(2))
@@ -90,7 +110,7 @@ def test_a_row_of_the_leaderboard_is_trained_and_stored_once(label, tmp_path, mo
     learners.run_row(row, tmp_path, deals=6, out=tmp_path / "row.json")
     stored = load_scored(tmp_path / "row.json")
     assert [(one.games, one.training.seed) for one in stored] == [(6, 0), (6, 1)]
-    assert all(0 < one.training.curve[0][-1] <= 2500 for one in stored)
+    assert all(0 < one.training.moves <= one.budget == 2500 for one in stored)
     monkeypatch.delattr(learners, "_train")
     learners.run_row(row, tmp_path, deals=6, out=tmp_path / "again.json")
     assert (tmp_path / "again.json").read_bytes() == (tmp_path / "row.json").read_bytes()

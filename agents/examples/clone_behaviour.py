@@ -33,4 +33,4 @@ for _ in range(int(sys.argv[2]) if len(sys.argv) > 2 else 5):
         policy.optimizer.step()
 
 deals = dragon_env.VALIDATION_DEALS[:1000]
-print(dragon_env.evaluate(policy, name, deals, keywords=keywords))
+print(dragon_env.evaluate(policy, name, deals, keywords=keywords, labels=["teacher"]))

@@ -1,4 +1,4 @@
-"""Masked Q-learning from top to bottom. Usage: python q_learning.py [environment steps] [game]
+"""Masked Q-learning from top to bottom. Usage: python q_learning.py [single moves] [game]
 
 Many games at once take the place of a replay buffer, and the targets are those of Peng's Q(lambda).
 """
@@ -57,9 +57,7 @@ def train(game: str, budget: int, seed: int = 0, deals: int = 2000) -> tuple[QAg
                 steps.append((observations, masks, actions))
                 observations, rewards, terminated, truncated, info = envs.step(actions)
                 outcomes.append((rewards, ~(terminated | truncated), values.numpy()))
-                taken += int(
-                    info["steps"].sum() + info.get("final_info", {"steps": np.zeros(1)})["steps"].sum()
-                )
+                taken += int(info["steps"].sum() + np.sum(info.get("final_info", {}).get("steps", 0)))
             if spent := used + taken > budget:  # a rollout that passes the budget is not learned from
                 break
             used += taken
@@ -101,4 +99,4 @@ if __name__ == "__main__":
     for point in train(
         sys.argv[2] if len(sys.argv) > 2 else "dragon", budget, deals=min(budget // 500, 2000)
     )[1]:
-        print(f"{point['steps']:>9,} steps: {point['wins']} of {point['games']} validation deals won")
+        print(f"{point['steps']:>9,} moves: {point['wins']} of {point['games']} validation deals won")

@@ -1,4 +1,4 @@
-"""Masked PPO with a GRU, where the stock is forgotten. Usage: python recurrent_ppo.py [steps]
+"""Masked PPO with a GRU, where the stock is forgotten. Usage: python recurrent_ppo.py [single moves]
 
 Stable-Baselines3 has a masked PPO and a recurrent one, but none that is both.
 """
@@ -85,9 +85,18 @@ def train(
     observations, info = envs.reset(seed=int(np.random.default_rng(seed).integers(2**62)))
     ended, state = np.ones(ENVS, np.bool_), torch.zeros(ENVS, STATE)
     curve: list[dict[str, int]] = []
-    updates = budget // (ENVS * ROLLOUT)
-    for update in range(1, updates + 1):
-        first_state, steps, outcomes = state, [], []
+    used = 0
+
+    def validate() -> None:
+        nonlocal best
+        chosen = dragon_env.VALIDATION_DEALS[:deals]
+        result = dragon_env.evaluate(agent, GAME, chosen, workers=1, progress=False)
+        if all(result.wins >= point["wins"] for point in curve):
+            best = copy.deepcopy(agent)
+        curve.append({"steps": used, "wins": result.wins, "games": result.games})
+
+    while True:
+        first_state, steps, outcomes, moves = state, [], [], 0
         with torch.no_grad():
             for _ in range(ROLLOUT):
                 step = one_step(observations, info["action_mask"], ended)
@@ -97,9 +106,14 @@ def train(
                 )
                 observations, rewards, terminated, truncated, info = envs.step(actions.numpy())
                 ended = terminated | truncated
+                moves += int(info["steps"].sum() + np.sum(info.get("final_info", {}).get("steps", 0)))
                 steps.append((*step, actions[None], log_probs[range(ENVS), actions][None], values[None]))
                 outcomes.append((torch.as_tensor(rewards).float(), torch.as_tensor(~ended), values))
             next_values = network(*one_step(observations, info["action_mask"], ended), state)[1]
+        if used + moves > budget:  # a rollout that passes the budget is not learned from
+            break
+        if 5 * used // budget > len(curve):
+            validate()
 
         gains = [torch.zeros(ENVS)]
         for rewards, goes_on, values in reversed(outcomes):
@@ -109,7 +123,8 @@ def train(
         masks, fresh, *columns = map(torch.cat, list(zip(*steps, strict=True))[1:])
         columns.append(torch.stack(gains[:0:-1]))
 
-        optimizer.param_groups[0]["lr"] = RATE * (1 - (update - 1) / updates)
+        optimizer.param_groups[0]["lr"] = RATE * (1 - used / budget)
+        used += moves
         for games in torch.randperm(ENVS).chunk(MINIBATCHES):  # whole stretches of play, for the GRU
             theirs = {key: part[:, games] for key, part in seen.items()}
             log_probs, values, _ = network(theirs, masks[:, games], fresh[:, games], first_state[games])
@@ -122,17 +137,11 @@ def train(
             (2 * (values - old_values - gain) ** 2 - worth - 0.01 * entropy).mean().backward()
             nn.utils.clip_grad_norm_(network.parameters(), 0.5)
             optimizer.step()
-
-        if 5 * update // updates > 5 * (update - 1) // updates:
-            chosen = dragon_env.VALIDATION_DEALS[:deals]
-            result = dragon_env.evaluate(agent, GAME, chosen, workers=1, progress=False)
-            if all(result.wins >= point["wins"] for point in curve):
-                best = copy.deepcopy(agent)
-            curve.append({"steps": update * ENVS * ROLLOUT, "wins": result.wins, "games": result.games})
+    validate()
     return best, curve
 
 
 if __name__ == "__main__":
     budget = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
     for point in train(budget, deals=min(budget // 500, 2000))[1]:
-        print(f"{point['steps']:>9,} steps: {point['wins']} of {point['games']} validation deals won")
+        print(f"{point['steps']:>9,} moves: {point['wins']} of {point['games']} validation deals won")

@@ -31,10 +31,12 @@ def value(revealed: np.ndarray) -> torch.Tensor:
 
 
 observations, info = envs.reset(seed=0)
+moves = 0
 for _ in range(0, int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000, ENVS):
     choices, before = policy(observations, info["action_mask"]), value(info["revealed"])
     actions = choices.sample()
     observations, rewards, terminated, truncated, info = envs.step(actions.numpy())
+    moves += int(info["steps"].sum() + np.sum(info.get("final_info", {}).get("steps", 0)))
     goes_on = torch.as_tensor(~(terminated | truncated))
     errors = torch.as_tensor(rewards).float() + GAMMA * goes_on * value(info["revealed"]).detach() - before
     advantages = ((errors - errors.mean()) / errors.std()).detach()
@@ -48,5 +50,8 @@ def fair_actor(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
 
 
 deals = dragon_env.VALIDATION_DEALS[:500]
-result = dragon_env.evaluate(fair_actor, "klondike1", deals, keywords=KEYWORDS, workers=1)
+# Nothing in a function shows how it was trained, so we say so.
+result = dragon_env.evaluate(
+    fair_actor, "klondike1", deals, keywords=KEYWORDS, workers=1, labels=["critic"], budget=moves
+)
 print(result)

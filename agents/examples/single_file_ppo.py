@@ -1,4 +1,4 @@
-"""Masked PPO from top to bottom, on gym.make_vec. Usage: python single_file_ppo.py [steps]"""
+"""Masked PPO from top to bottom, on gym.make_vec. Usage: python single_file_ppo.py [single moves]"""
 
 import sys
 from typing import Any
@@ -27,7 +27,8 @@ def judge(observations: np.ndarray, masks: np.ndarray) -> tuple[Any, torch.Tenso
 
 
 observations, info = envs.reset(seed=0)
-for _ in range(0, int(sys.argv[1]) if len(sys.argv) > 1 else 500_000, ENVS * ROLLOUT):
+moves = 0
+while moves < (int(sys.argv[1]) if len(sys.argv) > 1 else 750_000):
     steps, outcomes = [], []
     with torch.no_grad():
         for _ in range(ROLLOUT):
@@ -35,6 +36,8 @@ for _ in range(0, int(sys.argv[1]) if len(sys.argv) > 1 else 500_000, ENVS * ROL
             actions = policy.sample()
             steps.append((observations, info["action_mask"], actions, policy.log_prob(actions), values))
             observations, rewards, terminated, truncated, info = envs.step(actions.numpy())
+            # Autoplay's moves count too. A game that has just ended has its last ones in `final_info`.
+            moves += int(info["steps"].sum() + np.sum(info.get("final_info", {}).get("steps", 0)))
             outcomes.append((rewards, ~(terminated | truncated), values.numpy()))
         next_values = judge(observations, info["action_mask"])[1].numpy()
 
@@ -61,4 +64,4 @@ def ppo(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
     return judge(observations, masks)[0].logits.argmax(1).numpy()
 
 
-print(dragon_env.evaluate(ppo, "dragon", dragon_env.VALIDATION_DEALS[:1000], keywords=KEYWORDS))
+print(dragon_env.evaluate(ppo, "dragon", dragon_env.VALIDATION_DEALS[:1000], keywords=KEYWORDS, budget=moves))

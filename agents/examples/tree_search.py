@@ -19,6 +19,7 @@ NODES = 100
 
 class TreeSearch:
     batch_size = 20
+    protocol_labels = ("search",)
 
     def __init__(self) -> None:
         self.policy = dragon_agents.load(GAME).policy
