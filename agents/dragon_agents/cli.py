@@ -4,6 +4,7 @@ import argparse
 import shlex
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from pydantic import create_model
 from pydantic_settings import BaseSettings, CliSettingsSource
 
 from dragon_agents import seeds, training
-from dragon_agents.settings import DEFAULTS, TYPES, Settings, from_text, read_settings_file
+from dragon_agents.settings import TYPES, Settings, from_text, read_settings_file
 from dragon_env.toolkit import RunFolder, find_rules, open_game, rate_in_words
 
 
@@ -27,8 +28,7 @@ def _parser() -> tuple[argparse.ArgumentParser, CliSettingsSource[Any]]:
     add("--seeds", type=int, nargs="+", metavar="SEED", help="a run for each, side by side")
     add("--workers", type=int, metavar="N", help="processes for --seeds (default: one a core)")
     add("--ray", nargs="?", const="", metavar="ADDRESS", help="run --seeds on a Ray cluster")
-    usual = DEFAULTS | {"shortcuts": True, "reward": "win", "eval_every": Settings().eval_every}
-    fields: dict[str, Any] = {name: (TYPES[name], default) for name, default in usual.items()}
+    fields: dict[str, Any] = {name: (TYPES[name], usual) for name, usual in asdict(Settings()).items()}
     model = create_model("Settings", __base__=BaseSettings, **fields)
     style: dict[str, Any] = {"cli_kebab_case": True, "cli_implicit_flags": True, "cli_hide_none_type": True}
     return parser, CliSettingsSource(model, root_parser=parser, **style)

@@ -10,7 +10,6 @@ from typing import Any, Protocol
 from tqdm import tqdm
 
 from dragon_agents import storage
-from dragon_agents.curve import learning_curve
 from dragon_agents.logs import Counts
 from dragon_agents.settings import LEARNERS, Settings
 from dragon_env.toolkit import (
@@ -102,7 +101,7 @@ class Run:
     def goes_on(self) -> bool:
         """Call this just after an update, so that a checkpoint leaves no gathered step unlearned."""
         self._check_weights()
-        every: Any = self.settings.eval_every
+        every = self.settings.eval_every
         if not self.evaluations or self._done // every > self.evaluations[-1][self._clock] // every:
             self._evaluate()
         return self.remaining > 0
@@ -169,6 +168,8 @@ class Run:
         return self._write_result()
 
     def _write_result(self) -> dict[str, Any]:
+        from dragon_agents.curve import learning_curve  # matplotlib is slow to import
+
         history = storage.load(self.folder.best).header.evaluations
         if not history:
             raise ValueError(f"{self.folder.best} is damaged: it holds no evaluation")

@@ -34,12 +34,20 @@ _FOR_PPO = (
 )
 _FOR_JUDGE = ("nodes", "trace")
 _UNUSED_BY = {
-    "ppo": (*_FOR_JUDGE, "threads"),
+    "ppo": (*_FOR_JUDGE, "thinning", "threads"),
     "fast-ppo": (*_FOR_JUDGE, *_FOR_TORCH),
-    "judge": (*_FOR_PPO, *_FOR_TORCH),
+    "judge": (*_FOR_PPO, *_FOR_TORCH, "thinning"),
 }
-_EVAL_EVERY = 100_000
-_FAST_EVALUATIONS = 10
+_BY_LEARNER: Any = None
+_USUAL = {
+    "rollout_steps": 16,
+    "batch_size": 512,
+    "learning_rate": 3e-3,
+    "entropy_weight": 0.01,
+    "eval_every": 100_000,
+}
+_FAST = _USUAL | {"rollout_steps": 32, "batch_size": 1024, "learning_rate": 5e-3, "entropy_weight": 0.02}
+_FAST_EVALUATIONS = 10  # in a long run, which would else spend most of its time on them
 
 
 def _about(description: str, low: float | None = None, high: float | None = None) -> Any:
@@ -70,17 +78,17 @@ class Settings:
     )
 
     envs: Annotated[int, _about("games played at once", 1)] = 256
-    rollout_steps: Annotated[int, _about("steps of each game between updates", 2, MAX_ROLLOUT)] = 16
-    batch_size: Annotated[int, _about("steps in a minibatch", 2, MAX_ROLLOUT)] = 512
+    rollout_steps: Annotated[int, _about("steps of each game between updates", 2, MAX_ROLLOUT)] = _BY_LEARNER
+    batch_size: Annotated[int, _about("steps in a minibatch", 2, MAX_ROLLOUT)] = _BY_LEARNER
     epochs: Annotated[int, _about("passes over each rollout", 1)] = 1
-    learning_rate: Annotated[float, _about("at its highest; see schedule and warmup", 0, 100)] = 3e-3
+    learning_rate: Annotated[float, _about("at its highest; see schedule and warmup", 0, 100)] = _BY_LEARNER
     gamma: Annotated[float, _about("the discount", 0, 1)] = 0.998
     gae_lambda: Annotated[float, _about("the lambda of advantage estimation", 0, 1)] = 0.9
     clip_range: Annotated[float, _about("PPO's clipping", 0, 100)] = 0.2
-    entropy_weight: Annotated[float, _about("weight of the entropy bonus", 0, 100)] = 0.01
+    entropy_weight: Annotated[float, _about("weight of the entropy bonus", 0, 100)] = _BY_LEARNER
     value_weight: Annotated[float, _about("weight of the value loss", 0, 100)] = 2.0
 
-    eval_every: Annotated[int | None, _about("steps between evaluations, which write checkpoints", 1)] = None
+    eval_every: Annotated[int, _about("steps between evaluations, which write checkpoints", 1)] = _BY_LEARNER
     eval_deals: Annotated[
         int, _about("how many validation deals, from the first on", 1, len(dragon_env.VALIDATION_DEALS))
     ] = 2_000
@@ -100,6 +108,9 @@ class Settings:
     learner: Annotated[Literal["ppo", "fast-ppo", "judge"], _about("ppo, fast-ppo or judge")] = "ppo"
     nodes: Annotated[int, _about("the judge's budget for a stretch of self-play", 1, 2000)] = 32
     trace: Annotated[float, _about("the judge's lambda, from turn to turn", 0, 1)] = 0.5
+    thinning: Annotated[
+        float, _about("how readily fast-ppo passes over steps of small advantage", 0, 100)
+    ] = 2.0
     threads: Annotated[int | None, _about("for fast-ppo and judge; by default one a core", 1, 256)] = None
 
     schedule: Annotated[
@@ -115,8 +126,11 @@ class Settings:
             self._set("policy", classes.name_of(self.policy))
         if isinstance(self.game, dragon_env.Rules):
             self._set("game", find_rules(self.game).name)
-        for field in fields(self):
-            self._set(field.name, _checked(field.name, getattr(self, field.name)))
+        left_to_learner = [name for name in _USUAL if getattr(self, name) is _BY_LEARNER]
+        for name in (name for name in TYPES if name not in left_to_learner):
+            self._set(name, _checked(name, getattr(self, name)))
+        for name in left_to_learner:
+            self._set(name, self._learners_defaults()[name])
         self._resolve_game()
         if self.shortcuts is None:  # they play safe cards up, and reach into a stock that must be remembered
             self._set("shortcuts", self.learner != "judge" and self.autoplay and self.memory)
@@ -124,9 +138,6 @@ class Settings:
             # Progress pays for wandering through lost games, but it is needed where wins may be too rare.
             wins_are_common = self.shortcuts and self.policy == "card" and self.rules is None
             self._set("reward", "win" if wins_are_common else "progress")
-        if self.eval_every is None:  # fast-ppo would else spend a long run on evaluations
-            tenth = max(self.length // _FAST_EVALUATIONS, _EVAL_EVERY)
-            self._set("eval_every", tenth if self.learner == "fast-ppo" else _EVAL_EVERY)
         if not isinstance(self.policy, str) or not (self.policy in POLICIES or ":" in self.policy):
             raise ValueError(
                 f"policy must be 'card', 'mlp', a class or 'module:Class', not {self.policy!r:.60}"
@@ -138,6 +149,11 @@ class Settings:
             raise ValueError("fast-ppo always plays with shortcuts")
         if self.learner != "judge":
             self._check_rollout(self.envs * self.rollout_steps)
+
+    def _learners_defaults(self) -> dict[str, float]:
+        if self.learner != "fast-ppo":
+            return _USUAL
+        return _FAST | {"eval_every": max(self.length // _FAST_EVALUATIONS, _FAST["eval_every"])}
 
     def _check_rollout(self, steps: int) -> None:
         if steps > MAX_ROLLOUT:
@@ -216,7 +232,7 @@ class Settings:
 
 
 DEFAULTS = {field.name: field.default for field in fields(Settings) if field.default is not MISSING}
-_LEFT_OUT = DEFAULTS | {"shortcuts": False, "reward": "progress"}
+_LEFT_OUT = DEFAULTS | _USUAL | {"shortcuts": False, "reward": "progress"}
 """What each setting is where it has no effect."""
 TYPES: dict[str, Any] = {field.name: field.type for field in fields(Settings)}
 

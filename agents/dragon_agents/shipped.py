@@ -1,4 +1,4 @@
-"""The agents that come with the package: `ppo` and `ppo-reveal`."""
+"""The agents that come with the package: `ppo`, `ppo-reveal` and `fast-ppo`."""
 
 from typing import Any
 
@@ -7,15 +7,16 @@ from dragon_agents.weights import weights_file
 from dragon_env.toolkit import find_rules
 
 
-def _load(name: str) -> Any:
-    return load(weights_file(name))
-
-
 def ppo(game: str) -> Any:
     """A policy from reinforcement learning alone, with no search."""
-    return _load(find_rules(game).name)
+    return load(weights_file(find_rules(game).name))
 
 
 def ppo_reveal(game: str) -> Any:
     """The same, trained and playing with every card visible."""
-    return _load(f"{find_rules(game).name}-reveal")
+    return load(weights_file(f"{find_rules(game).name}-reveal"))
+
+
+def fast_ppo(game: str) -> Any:
+    """The policy of the compiled learner, which needs no torch."""
+    return load(weights_file(find_rules(game).name, "fast-ppo"))

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from dragon_agents import weights
 from dragon_agents.settings import Settings
-from dragon_env import judge
+from dragon_env import judge, learning
 from dragon_env.toolkit import WeightsHeader, read_header, read_weights, weights_at
 
-LAYOUTS = {"judge": judge.LAYOUT}
+LAYOUTS = {"judge": judge.LAYOUT, "fast-ppo": learning.POLICY_LAYOUT}
 """For each learner whose network is compiled, a hash of the features that it reads."""
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import dragon_env
-from dragon_agents import storage
+from dragon_agents import storage, weights
 from dragon_agents.learners import Learner, Run, learner_class
 from dragon_agents.settings import DEFAULTS, LEARNERS, Settings
 from dragon_env.judge import weights_file
@@ -25,6 +25,8 @@ def _initial_weights(init: str, game: str, learner: str) -> storage.Stored:
         init, learner = find_rules(game).name, init
     if learner == "judge" and init in dragon_env.GAMES:
         return storage.load(weights_file(init))
+    if learner == "fast-ppo" and init in dragon_env.GAMES:
+        return storage.load(weights.weights_file(init, learner))
     return storage.load(storage.locate(init))
 
 
@@ -33,10 +35,12 @@ def inherited_settings(given: dict[str, Any]) -> dict[str, Any]:
     values = DEFAULTS | given
     stored = _initial_weights(str(values["init"]), values["game"], values["learner"]).settings
     inherited = {name: getattr(stored, name) for name in _INHERITED}
+    if given.get("learner", stored.learner) != stored.learner:
+        inherited = {name: inherited[name] for name in ("game", "rules")}
     if "game" in given:
         del inherited["rules"]
     if given.keys() & {"autoplay", "memory"}:  # which decide whether shortcuts are allowed
-        del inherited["shortcuts"]
+        inherited.pop("shortcuts", None)
     return inherited
 
 

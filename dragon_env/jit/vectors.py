@@ -9,6 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from dragon_env.jit.intrinsics import operation
@@ -86,13 +87,42 @@ def spread(_context: Any, rows: Any, _index: Any, _column: Any) -> Any:
     return _ROW(rows, numba.int64, numba.int64), generate
 
 
-@operation(lambda row: np.maximum(row, 0))
-def relu(_context: Any, _row: Any) -> Any:
+@operation(lambda row, gate: np.where(gate > 0, row, np.float32(0)))
+def gated(_context: Any, _row: Any, _gate: Any) -> Any:
+    """The row where the gate is positive, and 0 elsewhere."""
+
     def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         zeros = ir.Constant(_VECTOR, None)
-        return builder.select(builder.fcmp_ordered(">", args[0], zeros), args[0], zeros)
+        return builder.select(builder.fcmp_ordered(">", args[1], zeros), args[0], zeros)
+
+    return _ROW(_ROW, _ROW), generate
+
+
+@operation(np.sqrt)
+def root(_context: Any, _row: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32"), args
+        )
 
     return _ROW(_ROW), generate
+
+
+@operation(np.sum)
+def total(_context: Any, _row: Any) -> Any:
+    """The sum of a row, by halves."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        row = args[0]
+        while (half := row.type.count // 2) > 0:
+            lanes = (
+                ir.Constant(ir.VectorType(ir.IntType(32), half), [*range(at, at + half)]) for at in (0, half)
+            )
+            row = builder.fadd(*(builder.shuffle_vector(row, row, one) for one in lanes))
+        return builder.extract_element(row, ir.IntType(32)(0))
+
+    return numba.float32(_ROW), generate
 
 
 def _define(sign: Any, instruction: str) -> None:
@@ -106,3 +136,4 @@ def _define(sign: Any, instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.iadd, "fadd")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -93,23 +93,23 @@ DEFINITION = _REVISION, _SIZES, _RELATIVES.tolist(), KINDS, CARD_PATTERNS, TABLE
 
 
 @helper
-def _two(sizes: tuple[int, ...], first: int, second: int) -> int:
+def of_two(sizes: tuple[int, ...], first: int, second: int) -> int:
     return min(first, sizes[0] - 1) * sizes[1] + min(second, sizes[1] - 1)
 
 
 @helper
-def _three(sizes: tuple[int, ...], first: int, second: int, third: int) -> int:
-    return _two(sizes, first, second) * sizes[2] + min(third, sizes[2] - 1)
+def of_three(sizes: tuple[int, ...], first: int, second: int, third: int) -> int:
+    return of_two(sizes, first, second) * sizes[2] + min(third, sizes[2] - 1)
 
 
 @helper
-def _four(sizes: tuple[int, ...], first: int, second: int, third: int, fourth: int) -> int:
-    return _three(sizes, first, second, third) * sizes[3] + min(fourth, sizes[3] - 1)
+def of_four(sizes: tuple[int, ...], first: int, second: int, third: int, fourth: int) -> int:
+    return of_three(sizes, first, second, third) * sizes[3] + min(fourth, sizes[3] - 1)
 
 
 @helper
-def _five(sizes: tuple[int, ...], first: int, second: int, third: int, fourth: int, fifth: int) -> int:
-    return _four(sizes, first, second, third, fourth) * sizes[4] + min(fifth, sizes[4] - 1)
+def of_five(sizes: tuple[int, ...], first: int, second: int, third: int, fourth: int, fifth: int) -> int:
+    return of_four(sizes, first, second, third, fourth) * sizes[4] + min(fifth, sizes[4] - 1)
 
 
 @helper
@@ -141,7 +141,7 @@ def _number_rows(position: Struct, sketch: Struct, empty_piles: int) -> tuple[in
 def _note_pile(position: Struct, sketch: Struct, pile: int) -> None:
     view, face_up = position.known, position.face_up[pile]
     down, height, landing = view.face_down[pile], view.height[pile], pile < reserve_size(position)
-    sketch.table[pile] = PILE + _four(_PILE, down, height - down, landing, height)
+    sketch.table[pile] = PILE + of_four(_PILE, down, height - down, landing, height)
     card = top = position.top[pile]
     over, breaks = NO_CARD, 0
     for index in range(height - 1, down - 1, -1):
@@ -155,8 +155,8 @@ def _note_pile(position: Struct, sketch: Struct, pile: int) -> None:
         higher = _RELATIVES[card, HIGHER]
         beside = holds(position.face_up[pile], higher) + holds(face_up, higher)
         patterns = sketch.patterns[sketch.row[card]]
-        patterns[6] = PILE_PLACE + _four(_PILE_PLACE, down, height - 1 - index, landing, index > down)
-        patterns[7] = PILE_ORDER + _five(_PILE_ORDER, in_order, breaks, beneath, beside, index - down)
+        patterns[6] = PILE_PLACE + of_four(_PILE_PLACE, down, height - 1 - index, landing, index > down)
+        patterns[7] = PILE_ORDER + of_five(_PILE_ORDER, in_order, breaks, beneath, beside, index - down)
         breaks += not in_order
         face_up &= ~(1 << card)
         over, card = card, under
@@ -183,14 +183,14 @@ def _note_talon(position: Struct, sketch: Struct, wanted: int) -> None:
         uncovered_by = holds(wanted, after) + holds(playable, after)
         use = holds(wanted, card) + holds(next_home(position), card)
         patterns = sketch.patterns[sketch.row[card]]
-        patterns[6] = TALON_PLACE + _three(_TALON_PLACE, index, phase, index == size - 1)
-        patterns[7] = TALON_ORDER + _five(
+        patterns[6] = TALON_PLACE + of_three(_TALON_PLACE, index, phase, index == size - 1)
+        patterns[7] = TALON_ORDER + of_five(
             _TALON_ORDER, index % draw, earlier, uncovered_by, use, holds(wanted, before)
         )
         earlier += holds(playable, card)
         two_before, before = before, card
     shifted = view.stock_size > 0 and view.waste_size % draw != 0
-    sketch.table[N_PILES] = TALON + _three(_TALON, size, earlier, shifted)
+    sketch.table[N_PILES] = TALON + of_three(_TALON, size, earlier, shifted)
 
 
 @helper
@@ -198,17 +198,17 @@ def _relate_in_suit(position: Struct, sketch: Struct, card: int, empty_piles: in
     kind, row = sketch.kind[card], sketch.row
     patterns, links = sketch.patterns[row[card]], sketch.links[row[card]]
     higher, lower, under = _RELATIVES[card, HIGHER], _RELATIVES[card, LOWER], sketch.under[card]
-    patterns[2] = PARENTS + _two(_PAIR, kind, sketch.kind[higher])
-    patterns[3] = CHILDREN + _two(_PAIR, kind, sketch.kind[lower])
+    patterns[2] = PARENTS + of_two(_PAIR, kind, sketch.kind[higher])
+    patterns[3] = CHILDREN + of_two(_PAIR, kind, sketch.kind[lower])
     if TOP <= kind <= COVERED_BOTTOM:
         ending, length, ups, below, blocked = what_follows(position, card)
         gain = below if ending == TURNS_A_CARD else ups
-        patterns[4] = FOLLOWS + _four(_FOLLOWS, ending, length, blocked, gain)
+        patterns[4] = FOLLOWS + of_four(_FOLLOWS, ending, length, blocked, gain)
         start, length, blocked = what_it_awaits(position, sketch.grid, card)
-        patterns[5] = AWAITS + _four(_AWAITS, start, length, blocked, empty_piles)
+        patterns[5] = AWAITS + of_four(_AWAITS, start, length, blocked, empty_piles)
     else:
-        patterns[4] = TWIN_AND_LOWER + _two(_PAIR, sketch.kind[higher], sketch.kind[lower])
-        patterns[5] = LEAD + _three(_LEAD, kind, 0, empty_piles)
+        patterns[4] = TWIN_AND_LOWER + of_two(_PAIR, sketch.kind[higher], sketch.kind[lower])
+        patterns[5] = LEAD + of_three(_LEAD, kind, 0, empty_piles)
     links[6] = row[sketch.over[higher]]  # it keeps this card from moving
     links[7] = row[_RELATIVES[under, LOWER]]  # this card's move frees it
     links[8] = row[sketch.base[card]]
@@ -228,10 +228,10 @@ def _relate_in_colours(position: Struct, sketch: Struct, card: int, empty_piles:
     parent, other_parent = _by_kind(sketch, _RELATIVES[card, PARENT], _RELATIVES[card, OTHER_PARENT])
     child, other_child = _by_kind(sketch, _RELATIVES[card, CHILD], _RELATIVES[card, OTHER_CHILD])
     twin, lead = _RELATIVES[card, TWIN], max(lead_over_other_colour(position, card), 0)
-    patterns[2] = PARENTS + _two(_PAIR, kind[parent], kind[other_parent])
-    patterns[3] = CHILDREN + _two(_PAIR, kind[child], kind[other_child])
-    patterns[4] = TWIN_AND_LOWER + _two(_PAIR, kind[twin], kind[_RELATIVES[card, LOWER]])
-    patterns[5] = LEAD + _three(_LEAD, kind[card], lead, empty_piles)
+    patterns[2] = PARENTS + of_two(_PAIR, kind[parent], kind[other_parent])
+    patterns[3] = CHILDREN + of_two(_PAIR, kind[child], kind[other_child])
+    patterns[4] = TWIN_AND_LOWER + of_two(_PAIR, kind[twin], kind[_RELATIVES[card, LOWER]])
+    patterns[5] = LEAD + of_three(_LEAD, kind[card], lead, empty_piles)
     links[6], links[7] = row[parent], row[other_parent]
     links[8], links[9] = row[child], row[other_child]
     links[10] = row[twin]
@@ -254,19 +254,19 @@ def draw_sketch(position: Struct, dealing: bool, sketch: Struct) -> None:
         _note_pile(position, sketch, pile)
     _note_talon(position, sketch, wanted)
     reserve = 2 if dealing else reserve_size(position) > 0
-    sketch.table[N_PILES + 1] = STAGE + _three(_STAGE, count_home(position) // 4, empty_piles, reserve)
-    sketch.table[N_PILES + 2] = UNSEEN_COUNT + _two(_HIDDEN_PLACE, unseen, turning + 2 * dealing)
+    sketch.table[N_PILES + 1] = STAGE + of_three(_STAGE, count_home(position) // 4, empty_piles, reserve)
+    sketch.table[N_PILES + 2] = UNSEEN_COUNT + of_two(_HIDDEN_PLACE, unseen, turning + 2 * dealing)
     while cards:
         card = lowest_bit(cards)
         cards &= cards - 1
         kind, row = sketch.kind[card], sketch.row
         patterns, links = sketch.patterns[row[card]], sketch.links[row[card]]
-        patterns[0] = RANK + _two(_RANK, kind, rank_of(card))
-        patterns[1] = GAP + _two(_GAP, kind, rank_of(card) - view.home[suit_of(card)])
+        patterns[0] = RANK + of_two(_RANK, kind, rank_of(card))
+        patterns[1] = GAP + of_two(_GAP, kind, rank_of(card) - view.home[suit_of(card)])
         if kind == HIDDEN:
             use = holds(wanted, card) + holds(next_home(position), card)
-            patterns[6] = HIDDEN_PLACE + _two(_HIDDEN_PLACE, unseen, turning + 2 * dealing)
-            patterns[7] = HIDDEN_ORDER + _three(_HIDDEN_ORDER, use, reserve, empty_piles)
+            patterns[6] = HIDDEN_PLACE + of_two(_HIDDEN_PLACE, unseen, turning + 2 * dealing)
+            patterns[7] = HIDDEN_ORDER + of_three(_HIDDEN_ORDER, use, reserve, empty_piles)
         links[0], links[1], links[2] = row[card], row[_RELATIVES[card, HIGHER]], row[_RELATIVES[card, LOWER]]
         links[3], links[4], links[5] = row[sketch.under[card]], row[sketch.over[card]], row[sketch.top[card]]
         if position.rules.same_suit:

@@ -11,9 +11,10 @@ from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL, LAST_DEAL
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.jit import kernel
+from dragon_env.jit.vectors import new_rows
 from dragon_env.judge import self_play
 from dragon_env.judge.features import SKETCH, draw_sketch
-from dragon_env.judge.network import SHAPES, check_layout, log_odds, new_work_space, pack
+from dragon_env.judge.network import SHAPES, WORK_ROWS, check_layout, log_odds, named, pack
 from dragon_env.runs.folder import weights_at
 from dragon_env.runs.weights import NETWORK, read_weights
 from dragon_env.search.stretch import Limits, Room, advance, begin, new_room, report
@@ -62,16 +63,11 @@ class Judge(Valuer):
 
     def __init__(self, game: str | Rules, weights: Mapping[str, Any]) -> None:
         super().__init__(game)
-        self._named = {name: np.array(value, np.float32) for name, value in weights.items()}
-        if {name: value.shape for name, value in self._named.items()} != SHAPES:
-            raise ValueError(f"a judge's weights must have the shapes {SHAPES}")
-        self._weights = pack(self._named)
-        if not np.isfinite(self._weights).all():
-            raise ValueError("a judge's weights must be finite")
+        self._weights = pack(weights, SHAPES, "a judge's")
 
     def __reduce__(self) -> tuple[Any, ...]:
         terms = {"protocol_labels": self.protocol_labels, "training_budget": self.training_budget}
-        return Judge, (self.rules, self._named), terms  # so that the copy's rows are aligned too
+        return Judge, (self.rules, named(self._weights, SHAPES)), terms  # so that the copy's rows are aligned
 
     @classmethod
     def load(cls, game: str | Rules, source: "str | Path | Judge | None" = None) -> "Judge":
@@ -89,7 +85,7 @@ class Judge(Valuer):
         return f"judge-1-{seed_of(self._weights):016x}"[:16]
 
     def search_stretches(self, states: States, limits: Limits, found: np.ndarray) -> int:
-        network = self._weights, np.zeros(1, SKETCH), new_work_space()
+        network = self._weights, np.zeros(1, SKETCH), new_rows(WORK_ROWS)
         return _search_each(new_room(), positions_in(states), limits, *network, found)
 
     def self_play(
@@ -103,7 +99,7 @@ class Judge(Valuer):
 
         def search(states: States) -> np.ndarray:
             if nodes is None:
-                return self.search(states, hurry=hurry)
+                return self.search_to_play(states, hurry=hurry)
             # Short lines and long ones by turns: the network must see both, to learn which is better.
             return self.search(states, nodes, hurry=rng.exponential(hurry))
 
@@ -116,6 +112,8 @@ def _read(rules: Rules, path: Path) -> Judge:
     path = weights_at(path)
     try:
         header, tensors = read_weights(path)
+        if (learner := header.settings.get("learner", "ppo")) != "judge":
+            raise ValueError(f"its learner was {learner!s:.20}")
         weights = {name: tensors[NETWORK + name] for name in SHAPES}
         game, own_rules = header.settings["game"], header.settings.get("rules")
         trained_on = Rules.from_dict(own_rules) if own_rules else find_rules(game)
@@ -134,7 +132,7 @@ def _read(rules: Rules, path: Path) -> Judge:
 def weights_file(game: str | Rules) -> Path:
     """Of a game's shipped judge."""
     rules = find_rules(game)
-    if not rules.shipped:
+    if not rules.shipped or rules.in_suite:
         raise ValueError(f"no judge ships for {rules.name}: train one with learner='judge', and name its run")
     return FOLDER / f"{rules.name}.safetensors"
 

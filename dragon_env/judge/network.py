@@ -1,34 +1,55 @@
-"""The judge's network, as compiled code. `dragon_agents` has its twin in torch, for the gradients."""
+"""The judge's network, forward and backward. The fast learner's policy stands on the same trunk."""
 
 import hashlib
+import math
 from collections.abc import Mapping
+from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import N_CARDS
 from dragon_env.jit import Struct, helper
-from dragon_env.jit.vectors import WIDTH, Row, load, new_rows, relu, repeated, spread, store
+from dragon_env.jit.vectors import WIDTH, gated, load, new_rows, repeated, store
 from dragon_env.judge.features import CARD_PATTERNS, DEFINITION, LINKS, N_PATTERNS, NO_ROW, TABLE_PATTERNS
+from dragon_env.judge.layers import (
+    add_hearing_gradients,
+    add_matrix_gradient,
+    add_product,
+    add_to,
+    clear,
+    hear,
+    relu,
+    transpose,
+)
 
-SHAPES = {
+Shapes = Mapping[str, tuple[int, ...]]
+
+
+def first_rows(shapes: Shapes) -> list[int]:
+    """Where each array starts in the one array of rows that compiled code reads, and where the last ends."""
+    return list(accumulate((math.prod(shape[:-1]) for shape in shapes.values()), initial=0))
+
+
+def layout_of(*definition: Any) -> str:
+    return hashlib.blake2b(repr(definition).encode(), digest_size=8).hexdigest()
+
+
+SHAPES: Shapes = {
     "patterns": (N_PATTERNS, WIDTH),
     "links": (2, LINKS, WIDTH),
     "mixer": (WIDTH, WIDTH),
     "head": (2, WIDTH, WIDTH),
     "out": (1, WIDTH),
 }
-"""The weights, which compiled code reads as one array of rows, in this order."""
-LAYOUT = hashlib.blake2b(repr((DEFINITION, SHAPES)).encode(), digest_size=8).hexdigest()
+LAYOUT = layout_of(DEFINITION, SHAPES)
 """A hash of the features and the shapes, which a judge's weights file carries."""
+_, _LINK_WEIGHTS, _MIXER, _HEAD, _OUT, _ = first_rows(SHAPES)
 
-_LINK_WEIGHTS = N_PATTERNS
-_MIXER = _LINK_WEIGHTS + 2 * LINKS
-_HEAD = _MIXER + WIDTH
-_OUT = _HEAD + 2 * WIDTH
-
-_HEARD = NO_ROW + 1  # the work space holds the cards' rows, a row of zeros, and what each card has heard
-_AT_ONCE = 4  # cards, so that each weight is loaded once for all of them
+# The work space. A tensor of cards has a row of zeros for the links to no card, and each has a row to spare.
+_EMBEDDED, _HEARD, MIXED, HEARD_AGAIN, _POOLED = range(0, 5 * (NO_ROW + 2), NO_ROW + 2)
+_TABLE, SUMMARY, _HIDDEN, WORK_ROWS = range(_POOLED + 2, _POOLED + 10, 2)
+_POOLING = 1 / 16
 
 
 def check_layout(path: Path, layout: str | None, expected: str = LAYOUT) -> None:
@@ -40,80 +61,104 @@ def check_layout(path: Path, layout: str | None, expected: str = LAYOUT) -> None
         )
 
 
-def pack(weights: Mapping[str, np.ndarray]) -> np.ndarray:
-    rows = new_rows(_OUT + 1)
-    np.concatenate([weights[name].reshape(-1, WIDTH) for name in SHAPES], out=rows)
+def named(rows: np.ndarray, shapes: Shapes) -> dict[str, np.ndarray]:
+    """Each array of a network, as a view of its rows."""
+    parts = np.split(rows, first_rows(shapes)[1:-1])
+    return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+
+
+def pack(weights: Mapping[str, Any], shapes: Shapes, whose: str) -> np.ndarray:
+    """A copy of some weights as one array of rows."""
+    if {name: np.shape(value) for name, value in weights.items()} != shapes:
+        raise ValueError(f"{whose} weights must have the shapes {shapes}")
+    rows = new_rows(first_rows(shapes)[-1])
+    for name, part in named(rows, shapes).items():
+        part[:] = np.asarray(weights[name], np.float32)
+    if not np.isfinite(rows).all():
+        raise ValueError(f"{whose} weights must be finite")
     return rows
-
-
-def new_work_space() -> np.ndarray:
-    return new_rows(_HEARD + N_CARDS)
-
-
-@helper
-def _hear(sketch: Struct, work: np.ndarray, weights: np.ndarray, first_weight: int) -> None:
-    for card in range(0, sketch.cards, _AT_ONCE):
-        first = second = third = fourth = repeated(0.0)
-        for link in range(LINKS):
-            weight = load(weights, first_weight + link)
-            first += weight * load(work, sketch.links[card, link])
-            second += weight * load(work, sketch.links[card + 1, link])
-            third += weight * load(work, sketch.links[card + 2, link])
-            fourth += weight * load(work, sketch.links[card + 3, link])
-        store(work, _HEARD + card, relu(first))
-        store(work, _HEARD + card + 1, relu(second))
-        store(work, _HEARD + card + 2, relu(third))
-        store(work, _HEARD + card + 3, relu(fourth))
-
-
-@helper
-def _mix_in(sketch: Struct, work: np.ndarray, weights: np.ndarray) -> None:
-    for card in range(0, sketch.cards, _AT_ONCE):
-        first, second = load(work, card), load(work, card + 1)
-        third, fourth = load(work, card + 2), load(work, card + 3)
-        for at in range(WIDTH):
-            weight = load(weights, _MIXER + at)
-            first += weight * spread(work, _HEARD + card, at)
-            second += weight * spread(work, _HEARD + card + 1, at)
-            third += weight * spread(work, _HEARD + card + 2, at)
-            fourth += weight * spread(work, _HEARD + card + 3, at)
-        store(work, card, first)
-        store(work, card + 1, second)
-        store(work, card + 2, third)
-        store(work, card + 3, fourth)
-
-
-@helper
-def _times_matrix(row: Row, work: np.ndarray, weights: np.ndarray, matrix: int) -> Row:
-    store(work, _HEARD, row)
-    product = repeated(0.0)
-    for at in range(WIDTH):
-        product += load(weights, matrix + at) * spread(work, _HEARD, at)
-    return product
 
 
 @helper
 def log_odds(sketch: Struct, weights: np.ndarray, work: np.ndarray) -> float:
-    """Of a win, from a position's sketch. Rows past its last card are worked on too, and never read."""
+    """Of a win, from a position's sketch. Every activation stays in `work`."""
     for card in range(sketch.cards):
         row = repeated(0.0)
         for slot in range(CARD_PATTERNS):
             row += load(weights, sketch.patterns[card, slot])
-        store(work, card, row)
-    for card in range(sketch.cards, NO_ROW):
-        store(work, card, repeated(0.0))
-    _hear(sketch, work, weights, _LINK_WEIGHTS)
-    _mix_in(sketch, work, weights)
-    _hear(sketch, work, weights, _LINK_WEIGHTS + LINKS)
+        store(work, _EMBEDDED + card, row)
+        store(work, MIXED + card, row)
+    hear(sketch, work, _HEARD, _EMBEDDED, weights, _LINK_WEIGHTS)
+    add_product(work, MIXED, _HEARD, sketch.cards, weights, _MIXER)
+    hear(sketch, work, HEARD_AGAIN, MIXED, weights, _LINK_WEIGHTS + LINKS)
     row = repeated(0.0)
     for card in range(sketch.cards):
-        row += load(work, _HEARD + card)
-    row = _times_matrix(row * repeated(1 / 16), work, weights, _HEAD)
+        row += load(work, HEARD_AGAIN + card)
+    store(work, _POOLED, row * repeated(_POOLING))
+    store(work, _TABLE, repeated(0.0))
+    add_product(work, _TABLE, _POOLED, 1, weights, _HEAD)
+    row = load(work, _TABLE)
     for slot in range(TABLE_PATTERNS):
         row += load(weights, sketch.table[slot])
-    row += relu(_times_matrix(relu(row), work, weights, _HEAD + WIDTH))
-    store(work, _HEARD, row * load(weights, _OUT))
+    store(work, SUMMARY, relu(row))
+    store(work, _HIDDEN, repeated(0.0))
+    add_product(work, _HIDDEN, SUMMARY, 1, weights, _HEAD + WIDTH)
+    row += relu(load(work, _HIDDEN))
+    store(work, _TABLE, row)
+    store(work, _HIDDEN + 1, row * load(weights, _OUT))
     total = 0.0
     for at in range(WIDTH):
-        total += work[_HEARD, at]
+        total += work[_HIDDEN + 1, at]
     return total
+
+
+@helper
+def transpose_trunk(weights: np.ndarray, transposed: np.ndarray) -> None:
+    transpose(weights, transposed, _MIXER, _OUT)
+
+
+@helper
+def begin_backward(sketch: Struct, back: np.ndarray) -> None:
+    """A head may then add to `back` the gradients of `SUMMARY`, and at `MIXED` of `MIXED` + `HEARD_AGAIN`."""
+    clear(back, MIXED, sketch.cards)
+    clear(back, SUMMARY, 1)
+
+
+@helper
+def backward(
+    sketch: Struct,
+    of_log_odds: float,
+    weights: np.ndarray,
+    transposed: np.ndarray,
+    work: np.ndarray,
+    back: np.ndarray,
+    gradient: np.ndarray,
+) -> None:
+    """Add the weights' gradient, after `log_odds`. `back` has a row for each of `work`, for its gradient."""
+    add_to(gradient, _OUT, repeated(of_log_odds) * load(work, _TABLE))
+    row = repeated(of_log_odds) * load(weights, _OUT)
+    store(back, _HIDDEN, gated(row, load(work, _HIDDEN)))
+    add_matrix_gradient(work, SUMMARY, back, _HIDDEN, 1, gradient, _HEAD + WIDTH)
+    add_product(back, SUMMARY, _HIDDEN, 1, transposed, _HEAD + WIDTH)
+    row += gated(load(back, SUMMARY), load(work, SUMMARY))
+    for slot in range(TABLE_PATTERNS):
+        add_to(gradient, sketch.table[slot], row)
+    store(back, _TABLE, row)
+    add_matrix_gradient(work, _POOLED, back, _TABLE, 1, gradient, _HEAD)
+    clear(back, _POOLED, 1)
+    add_product(back, _POOLED, _TABLE, 1, transposed, _HEAD)
+    row = load(back, _POOLED) * repeated(_POOLING)
+    for card in range(sketch.cards):
+        store(back, HEARD_AGAIN + card, gated(row + load(back, MIXED + card), load(work, HEARD_AGAIN + card)))
+    add_hearing_gradients(sketch, work, back, HEARD_AGAIN, MIXED, weights, gradient, _LINK_WEIGHTS + LINKS)
+    add_matrix_gradient(work, _HEARD, back, MIXED, sketch.cards, gradient, _MIXER)
+    clear(back, _HEARD, sketch.cards)
+    add_product(back, _HEARD, MIXED, sketch.cards, transposed, _MIXER)
+    for card in range(sketch.cards):
+        store(back, _HEARD + card, gated(load(back, _HEARD + card), load(work, _HEARD + card)))
+        store(back, _EMBEDDED + card, load(back, MIXED + card))
+    add_hearing_gradients(sketch, work, back, _HEARD, _EMBEDDED, weights, gradient, _LINK_WEIGHTS)
+    for card in range(sketch.cards):
+        row = load(back, _EMBEDDED + card)
+        for slot in range(CARD_PATTERNS):
+            add_to(gradient, sketch.patterns[card, slot], row)

@@ -17,15 +17,19 @@ class Experience(NamedTuple):
     targets: np.ndarray
     turns: int
     wins: int
+    moves: int
+    """Single moves: all that the searches made, and a look through each stock."""
 
 
 def play(
     search: Callable[[States], np.ndarray], states: States, trace: float, rng: np.random.Generator
 ) -> Experience:
     """Play each position out. The targets are those of TD(λ) from turn to turn, with `trace` as λ."""
-    stretches = []
+    rules, stretches = states.rules, []
+    moves = len(states) * -(-rules.stock_size // rules.draw) if rules.draw else 0
     while len(states):
         found = search(states)[:, 0]
+        moves += int(found["moves"].sum())
         goes_on = (found["chance"] != NOTHING) & (found["shortcut"] != NO_SHORTCUT)
         stretches.append((found["chance"].clip(0), goes_on, found["before"][goes_on], found["way"][goes_on]))
         turns = states_at(states.rules, found["position"][goes_on])
@@ -45,4 +49,5 @@ def play(
         np.concatenate(targets, dtype=np.float32),
         sum(map(len, samples[::2])),
         wins,
+        moves,
     )

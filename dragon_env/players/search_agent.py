@@ -13,8 +13,8 @@ from dragon_env.players.planner import effort_for
 from dragon_env.players.simple import Heuristic
 from dragon_env.search.foresight import close_turns, race_turns
 from dragon_env.search.lines import follow
-from dragon_env.search.stretch import MOST_NODES, NOTHING, lines_of
-from dragon_env.search.turns import count_unseen, stock_is_seen
+from dragon_env.search.stretch import MOST_NODES, lines_of
+from dragon_env.search.turns import stock_is_seen
 from dragon_env.search.value_function import ValueFunction
 from dragon_env.search.valuer import MARGIN, NODES, Valuer
 from dragon_env.states import States, positions_in, states_at
@@ -46,10 +46,8 @@ class SearchAgent(Heuristic):
 
     def turns(self, states: States) -> np.ndarray:
         """The chosen entry of `FOUND` for each of one or more positions."""
-        found = self.valuer.search(states, self.nodes, _RACED_TURNS if self.effort.worlds else 1)
+        found = self.valuer.search_to_play(states, self.nodes, _RACED_TURNS if self.effort.worlds else 1)
         chosen = found[:, 0]
-        if len(rows := np.flatnonzero((chosen["chance"] == NOTHING) & (count_unseen(states) == 0))):
-            chosen[rows] = self.valuer.search(states[rows], MOST_NODES)[:, 0]
         for row in range(len(states) if self.effort.worlds else 0):
             close = close_turns(found[row], MARGIN)
             chosen[row] = race_turns(states[row], close, close["chance"], self.effort)

@@ -15,6 +15,7 @@ from dragon_env.engine.shortcuts import (
     find_shortcuts,
     forced_shortcut,
     look_through_stock,
+    shortcut_length,
     take_shortcut,
 )
 from dragon_env.jit import Struct, helper, kernel
@@ -48,6 +49,8 @@ STATE = np.dtype(
         ("regrets", np.int64),  # that are left
         ("noise", np.int64),
         ("salt", np.int64),
+        ("moves", np.int64),
+        ("counts", np.bool_),
         ("complete", np.bool_),  # no shortcut was left out, so running out of shortcuts proves a loss
     ],
     align=True,
@@ -64,6 +67,8 @@ class Tactics(NamedTuple):
     noise: int = 0
     """Up to this much is added to each priority, at random."""
     salt: int = 0
+    counts: bool = False
+    """Whether to count the single moves, which costs a little time."""
 
 
 class Tries(NamedTuple):
@@ -71,6 +76,7 @@ class Tries(NamedTuple):
 
     status: np.ndarray
     nodes: np.ndarray
+    moves: np.ndarray
     lines: np.ndarray
     """The shortcuts of each win, as many as fit."""
 
@@ -169,6 +175,8 @@ def _run(stack: Stack, table: np.ndarray, node_limit: int) -> int:
         child.shortcut = entry & (1 << ACTION_BITS) - 1
         child.setbacks = 0 if entry >> ACTION_BITS >= _HEADWAY else frame.setbacks + 1
         child.first = frame.last
+        if state.counts:
+            state.moves += shortcut_length(child.position, child.shortcut)
         take_shortcut(child.position, child.shortcut)
 
 
@@ -182,11 +190,11 @@ def _try_each(
             clear_table(table)
             look_through_stock(starts[row])
             root.position = starts[row]
-            state.depth = state.nodes = root.setbacks = root.first = 0
-            state.patience, state.regrets, state.noise, state.salt = tactics
+            state.depth = state.nodes = state.moves = root.setbacks = root.first = 0
+            state.patience, state.regrets, state.noise, state.salt, state.counts = tactics
             state.complete = True
         out.status[row] = _run(stack, table, nodes)
-        out.nodes[row] = state.nodes
+        out.nodes[row], out.moves[row] = state.nodes, state.moves
         if out.status[row] == WON:
             for depth in range(min(state.depth, out.lines.shape[1])):
                 out.lines[row, depth] = stack.frames[depth + 1].shortcut
@@ -206,6 +214,6 @@ def try_each(
     Unless `anew`, the paused search of a single start goes on, to `nodes` in all.
     """
     lines = np.full((len(starts), longest_line), NO_SHORTCUT, SHORTCUT)
-    tries = Tries(np.empty(len(starts), np.int64), np.empty(len(starts), np.int64), lines)
+    tries = Tries(*np.empty((3, len(starts)), np.int64), lines)  # type: ignore[call-arg]
     _try_each(starts, stack, table, tactics, nodes, anew, tries)
     return tries

@@ -150,7 +150,7 @@ def solve_positions(rules: Rules, positions: np.ndarray, nodes: int | None) -> n
     verdicts = np.full(len(positions), None)
     for start in range(0, len(positions), _ROWS_BETWEEN_PAUSES):
         part = copy_positions(positions, slice(start, start + _ROWS_BETWEEN_PAUSES))
-        status, spent, lines = try_each(part, stack, table, _QUICK, first, rules.step_limit + 1)
+        status, spent, _, lines = try_each(part, stack, table, _QUICK, first, rules.step_limit + 1)
         won = (status == WON) & (follow(part, lines).counts <= rules.step_limit)
         decided = won | (status == LOST)
         verdicts[start + np.flatnonzero(decided)] = won[decided].tolist()

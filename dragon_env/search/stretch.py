@@ -25,6 +25,7 @@ from dragon_env.engine.shortcuts import (
     find_shortcuts,
     forced_shortcut,
     keep_only,
+    shortcut_length,
     take_shortcut,
 )
 from dragon_env.jit import Struct, helper
@@ -57,11 +58,16 @@ _NODE = np.dtype(
     align=True,
 )
 _TALLY = np.dtype(
-    [(name, np.int64) for name in ("nodes", "open", "found", "waiting", "valued", "salt", "keys")]
+    [
+        (name, np.int64)
+        for name in ("nodes", "open", "found", "waiting", "valued", "moves", "cuts", "salt", "keys")
+    ]
 )
 FOUND = np.dtype(
     [
         ("chance", np.float64),  # NOTHING past the last turn; 1 for a proved win, which has no turn
+        ("lost", np.bool_),  # it is proved that there is no turn, or with no card unseen no win
+        ("moves", np.int64),  # single moves that the whole search made
         ("position", POSITION),  # in which the turn is made
         ("shortcut", np.int64),  # that makes it
         ("before", SAMPLE),  # the moment before the cards show
@@ -156,12 +162,14 @@ def _follow(room: Room, parent: int, shortcut: int) -> int:
     tally = room.tally[0]
     while shortcut != NO_SHORTCUT:
         if tally.nodes == len(room.nodes) or room.nodes[parent].depth == LONGEST_LINE:
+            tally.cuts += 1
             return 0
         node = room.nodes[tally.nodes]
         node.sample = room.nodes[parent].sample
         node.parent, node.shortcut, node.depth = parent, shortcut, room.nodes[parent].depth + 1
         position, parent = node.sample.position, tally.nodes
         tally.nodes += 1
+        tally.moves += shortcut_length(position, shortcut)
         node.turns = shown_card(position, shortcut, 0) != NO_CARD
         node.sample.dealing = node.turns and shortcut == STOCK_ACTION
         if not node.sample.dealing:
@@ -179,7 +187,8 @@ def begin(room: Room, start: Struct) -> None:
         tally.keys = 0
     tally.salt += 1  # the keys of earlier searches stay in the table, and match nothing
     tally.nodes, tally.open = 1, unseen_set(start) != 0
-    tally.found = tally.waiting = tally.valued = 0
+    tally.found = tally.waiting = tally.valued = tally.moves = 0
+    tally.cuts = not tally.open
     root.sample.position, root.sample.dealing, root.depth, root.turns = start, False, 0, False
     room.open[0] = root.choice = 0
     _is_new(room, start)
@@ -257,8 +266,9 @@ def _describe(room: Room, at: int, found: Struct) -> None:
 @helper
 def report(room: Room, found: np.ndarray) -> None:
     """Fill a row of `FOUND`, the best turn first."""
-    turns = room.tally[0].found
+    tally, turns = room.tally[0], room.tally[0].found
     for rank in range(len(found)):
-        found[rank].chance = NOTHING
+        found[rank].chance, found[rank].moves = NOTHING, tally.moves
+        found[rank].lost = not (turns or tally.open or tally.cuts)
         if rank < turns:
             _describe(room, room.found[turns - 1 - rank], found[rank])

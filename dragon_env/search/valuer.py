@@ -9,8 +9,8 @@ import numpy as np
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.search.endgame import solve_endgames
-from dragon_env.search.stretch import FOUND, MOST_NODES, Limits
-from dragon_env.search.turns import stock_is_seen, with_stock_seen
+from dragon_env.search.stretch import FOUND, MOST_NODES, NOTHING, Limits
+from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
 from dragon_env.states import States
 
 NODES = 100
@@ -56,7 +56,17 @@ class Valuer(ABC):
         # the moves before it use up places or stock cards.
         haste = hurry * (0.025 if self.rules.same_suit else 0.1)
         self.search_stretches(states, Limits(nodes, float(margin), float(haste)), found)
-        solve_endgames(states, _SOLVER_NODES * nodes, found[:, 0])
+        solve_endgames(states, _SOLVER_NODES * nodes, found[:, 0], count_unseen(states) == 0)
+        return found
+
+    def search_to_play(
+        self, states: States, nodes: int = NODES, turns: int = 1, hurry: float = 1.0
+    ) -> np.ndarray:
+        """`search`, as an agent does it: it takes its time over a game with no card unseen."""
+        found = self.search(states, nodes, turns, hurry=hurry)
+        first = found[:, 0]
+        undecided = (first["chance"] == NOTHING) & ~first["lost"] & (count_unseen(states) == 0)
+        solve_endgames(states, _SOLVER_NODES * MOST_NODES, first, undecided)
         return found
 
     def values(self, states: States, nodes: int = NODES, margin: float = MARGIN) -> np.ndarray:

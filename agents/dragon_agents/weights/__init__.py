@@ -3,16 +3,17 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
+_FOLDERS = {"ppo": FOLDER, "fast-ppo": FOLDER / "fast-ppo"}
 
 
-def names() -> list[str]:
-    return sorted(path.stem for path in FOLDER.glob("*.safetensors"))
+def names(learner: str = "ppo") -> list[str]:
+    return sorted(path.stem for path in _FOLDERS[learner].glob("*.safetensors"))
 
 
-def weights_file(name: str) -> Path:
-    if name not in names():
+def weights_file(name: str, learner: str = "ppo") -> Path:
+    if name not in names(learner):
         raise ValueError(
-            f"no weights ship for {name}, only for {', '.join(names())}: "
+            f"no weights ship for {name}, only for {', '.join(names(learner))}: "
             "train some with dragon-train, and give that run's path"
         )
-    return FOLDER / f"{name}.safetensors"
+    return _FOLDERS[learner] / f"{name}.safetensors"

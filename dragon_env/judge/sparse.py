@@ -1,4 +1,4 @@
-"""What a trainer needs for the network's gradients: its inputs, and its sparse operation both ways."""
+"""For a judge's network in a framework of your own: its inputs, and its sparse operation both ways."""
 
 from typing import NamedTuple
 

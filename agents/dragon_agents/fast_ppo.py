@@ -1,0 +1,55 @@
+"""The learner `fast-ppo`: masked PPO with the games, the network and the optimizer all compiled."""
+
+import time
+from collections import Counter
+
+from dragon_agents.compiled_learner import CompiledLearner
+from dragon_agents.learners import Run
+from dragon_agents.settings import Settings
+from dragon_agents.storage import Stored
+from dragon_env.learning import FastPolicy, Loss, Rollouts
+from dragon_env.toolkit import NETWORK
+
+_STEPS_A_THREAD = 64  # of a minibatch; with fewer, waking a thread costs more than it saves
+_MOST_LOGS = 500
+
+
+class FastPPOLearner(CompiledLearner):
+    def __init__(self, settings: Settings, device: str, steps_done: int) -> None:
+        super().__init__(settings, device, steps_done, settings.batch_size // _STEPS_A_THREAD)
+        games = {"seed": self.rng, "reward": settings.reward, "starts": settings.training_deals()}
+        self.rollouts = Rollouts(self.network, settings.game, settings.envs, settings.rollout_steps, **games)
+
+    def player(self) -> FastPolicy:
+        return _player(self.settings, self.network.weights)
+
+    def learn(self, run: Run) -> None:
+        self.run, settings = run, self.settings
+        loss = Loss(settings.clip_range, settings.entropy_weight, settings.value_weight)
+        sums: Counter[str] = Counter()  # since the last log, as a long run has too many rollouts to log each
+        logged = run.remaining
+        while run.goes_on():
+            began, played = time.perf_counter(), self.rollouts.play(settings.gamma, settings.gae_lambda)
+            if not self.may_learn_from(played.moves):
+                break
+            rate = run.count(settings.envs * settings.rollout_steps, played.moves)
+            for _ in range(settings.epochs):
+                measures = self.rollouts.learn(rate, settings.batch_size, loss, settings.thinning)
+            sums.update(played._asdict() | {"seconds": time.perf_counter() - began})
+            if logged - run.remaining >= 1 / _MOST_LOGS:
+                scalars = {f"train/{name}": one for name, one in (measures | {"learning_rate": rate}).items()}
+                scalars["time/moves_a_second"] = sums["moves"] / sums["seconds"]
+                if sums["games"]:
+                    scalars["rollout/success_rate"] = sums["wins"] / sums["games"]
+                run.logger.add(scalars)
+                sums, logged = Counter(), run.remaining
+
+    @staticmethod
+    def load(stored: Stored) -> FastPolicy:
+        return _player(stored.settings, stored.tensors(NETWORK))
+
+
+def _player(settings: Settings, weights: dict) -> FastPolicy:
+    player = FastPolicy(settings.game, weights)
+    player.keywords |= {"shortcuts": True}
+    return player

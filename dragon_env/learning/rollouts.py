@@ -1,0 +1,210 @@
+"""Games played by the policy in compiled code, and the passes of PPO over what they gave."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dragon_env.engine.cards import N_ACTIONS, whole_number
+from dragon_env.engine.shortcuts import NO_SHORTCUT
+from dragon_env.envs.batch import Batch
+from dragon_env.envs.keywords import Keywords
+from dragon_env.envs.shortcut_slots import choose
+from dragon_env.envs.slots import WON, report
+from dragon_env.envs.starts import parse_pool
+from dragon_env.jit import helper, kernel
+from dragon_env.judge.features import SKETCH, draw_sketch
+from dragon_env.judge.network import log_odds
+from dragon_env.learning.move_features import MOVE, describe_moves
+from dragon_env.learning.network import Network
+from dragon_env.learning.policy import POLICY_SHAPES, Room, score_moves
+from dragon_env.learning.updates import MEASURES, Loss, add_gradient
+from dragon_env.learning.values import chance_of
+
+MAX_STEPS, MAX_GAMES = 1 << 17, 1 << 13
+"""In a rollout. These keep a run's memory under 1 GB."""
+
+_LEAST_CHANCE = 0.1  # of a step to be learned from, as the entropy bonus holds for every step
+
+STEP = np.dtype(
+    [
+        ("sketch", SKETCH),
+        *((name, np.int64) for name in ("first_move", "moves", "chosen")),
+        *((name, np.float64) for name in ("log_chance", "value", "reward", "advantage", "target")),
+        ("ended", np.bool_),
+    ],
+    align=True,
+)
+
+
+class _Games(NamedTuple):
+    slots: np.ndarray
+    keys: np.ndarray
+    lines: np.ndarray
+    flags: np.ndarray
+    games: np.ndarray
+    source: int
+    starts: np.ndarray
+
+
+class Played(NamedTuple):
+    """The sums of a rollout."""
+
+    moves: int
+    """Single moves, whoever made them."""
+    games: int
+    """That ended."""
+    wins: int
+
+
+@helper
+def _draw(log_chances: np.ndarray, count: int, uniform: float) -> int:
+    for move in range(count - 1):
+        uniform -= math.exp(log_chances[move])
+        if uniform < 0:
+            return move
+    return count - 1
+
+
+@helper
+def _estimate_advantages(steps: np.ndarray, value: float, gamma: float, gae_lambda: float) -> None:
+    """`value` is that after the last step. A game that is cut off is lost, so nothing follows any ending."""
+    advantage = 0.0
+    for at in range(len(steps) - 1, -1, -1):
+        step = steps[at]
+        discount = 0.0 if step.ended else gamma
+        advantage = step.reward + discount * (value + gae_lambda * advantage) - step.value
+        step.advantage, value = advantage, step.value
+        step.target = min(max(value + advantage, 0.0), 1.0)
+
+
+@kernel
+def _play(
+    games: _Games,
+    steps: np.ndarray,
+    moves: np.ndarray,
+    uniforms: np.ndarray,
+    discounts: tuple[float, float],
+    weights: np.ndarray,
+    room: Room,
+    last: np.ndarray,
+    start: int,
+    stop: int,
+) -> tuple[int, int, int]:
+    """Fill the steps of a range of games, one game after another. Returns the fields of `Played`."""
+    length, made, ended, won = steps.shape[1], 0, 0, 0
+    first_move = start * length * N_ACTIONS
+    for row in range(start, stop):
+        slot, at, shortcut = games.slots[row], 0, NO_SHORTCUT
+        while True:
+            while slot.ended or shortcut != NO_SHORTCUT:
+                drawing = games.games, games.source, games.starts, np.bool_(True), row
+                reward, count, _, cut_off = choose(
+                    slot, games.keys[row], games.lines[row], room.spare_moves, shortcut, *drawing
+                )
+                report(slot, cut_off, False, games.flags, row)
+                if shortcut != NO_SHORTCUT:
+                    steps[row, at - 1].reward, steps[row, at - 1].ended = reward, slot.ended
+                    made, ended, won = made + count, ended + slot.ended, won + games.flags[WON, row]
+                shortcut = NO_SHORTCUT
+            step = steps[row, at] if at < length else last[0]
+            draw_sketch(slot.position, False, step.sketch)
+            step.value = chance_of(log_odds(step.sketch, weights, room.work))
+            if at == length:
+                break
+            offered = moves[first_move:]
+            count = describe_moves(
+                slot.position, step.sketch, slot.moves, room.spare, room.spare_moves, offered
+            )
+            score_moves(step.sketch, offered[:count], weights, room)
+            step.first_move, step.moves, first_move = first_move, count, first_move + count
+            step.chosen = _draw(room.log_chances, count, uniforms[row, at])
+            step.log_chance, shortcut, at = room.log_chances[step.chosen], offered[step.chosen].action, at + 1
+        _estimate_advantages(steps[row], last[0].value, *discounts)
+    return made, ended, won
+
+
+class Rollouts:
+    """`envs` games with shortcuts and no repeats, which a network plays for `steps` choices at a time."""
+
+    def __init__(
+        self,
+        network: Network,
+        game: str,
+        envs: int,
+        steps: int,
+        *,
+        seed: Any = 0,
+        reward: str = "win",
+        starts: Any = None,
+    ) -> None:
+        if network.shapes != POLICY_SHAPES:
+            raise ValueError("the network must have a policy")
+        size = whole_number(envs, "envs", 1, MAX_GAMES) * whole_number(steps, "steps", 1)
+        if size > MAX_STEPS:
+            raise ValueError(f"a rollout can have at most {MAX_STEPS} steps over all its games, not {size}")
+        self.network, self._rng = network, np.random.default_rng(seed)
+        keywords = Keywords("useful", "mask", "compact", reward, shortcuts=True)
+        batch = Batch(game, keywords, envs, starts=starts)
+        batch.reset(self._rng.integers(1 << 63, size=envs).tolist())
+        pool, flags = parse_pool(batch.rules, starts, False), np.zeros((4, envs), np.bool_)
+        self._games = _Games(
+            batch.slots, batch.keys, batch.lines, flags, batch.games_to_draw, pool.source, pool.as_bytes()
+        )
+        # There is room for every action at every step, but only the pages in use take memory.
+        self.steps, self.moves = np.zeros((envs, steps), STEP), np.empty(size * N_ACTIONS, MOVE)
+
+    def play(self, gamma: float, gae_lambda: float) -> Played:
+        """Play the next rollout, and estimate its advantages, which are then standardised."""
+        network, discounts = self.network, (float(gamma), float(gae_lambda))
+        given = (
+            self._games,
+            self.steps,
+            self.moves,
+            self._rng.random(self.steps.shape),
+            discounts,
+            network.rows,
+        )
+        sums = network.on_threads(
+            lambda thread: _play(
+                *given, network.rooms[thread], np.zeros(1, STEP), *network.share(len(self.steps), thread)
+            )
+        )
+        advantages = self.steps["advantage"].copy()
+        self.steps["advantage"] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        return Played(*map(sum, zip(*sums, strict=True)))
+
+    def _add_gradient(self, chosen: np.ndarray, scales: np.ndarray, loss: Loss) -> np.ndarray:
+        """Of the scaled losses of some steps, numbered game after game. Returns their scaled `MEASURES`."""
+        network, steps = self.network, self.steps.reshape(-1)
+
+        def add(thread: int) -> np.ndarray:
+            share, measures = chosen[slice(*network.share(len(chosen), thread))], np.zeros(len(MEASURES))
+            room = network.rows, network.rooms[thread], network.gradients[thread]
+            add_gradient(steps, self.moves, share, loss, scales, *room, measures)
+            return measures
+
+        return sum(network.on_threads(add))
+
+    def learn(self, learning_rate: float, batch_size: int, loss: Loss, thinning: float) -> dict[str, float]:
+        """One pass over the rollout, in random minibatches. Returns the means that MaskablePPO logs.
+
+        A step whose advantage is under `thinning` times the mean size is left out at random, the more often
+        the smaller it is. Those that stay count for more, so the gradient keeps its expectation.
+        """
+        sizes, count = np.abs(self.steps["advantage"]).reshape(-1), self.steps.size
+        chances = (
+            (sizes / bar).clip(_LEAST_CHANCE, 1) if (bar := thinning * sizes.mean()) > 0 else np.ones(count)
+        )
+        scales, stays = (
+            1 / (chances * whole_number(batch_size, "batch_size", 1)),
+            self._rng.random(count) < chances,
+        )
+        order, measures, loss = self._rng.permutation(count), np.zeros(len(MEASURES)), Loss(*map(float, loss))
+        for start in range(0, count, batch_size):
+            chosen = np.sort(
+                order[start : start + batch_size]
+            )  # so that a thread mostly reads steps that it wrote
+            measures += self._add_gradient(chosen[stays[chosen]], scales, loss)
+            self.network.step(learning_rate)
+        return dict(zip(MEASURES, (measures * batch_size / count).tolist(), strict=True))

@@ -1,0 +1,58 @@
+"""Teaching the judge's network the win chances of positions."""
+
+import math
+
+import numpy as np
+
+from dragon_env.jit import helper, kernel
+from dragon_env.judge.features import SKETCH, draw_sketch
+from dragon_env.judge.network import backward, begin_backward, log_odds, transpose_trunk
+from dragon_env.learning.network import Network
+from dragon_env.learning.policy import Room
+from dragon_env.search.stretch import SAMPLE
+
+
+@helper
+def chance_of(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))
+
+
+@helper
+def logistic_loss(log_odds: float, target: float) -> float:
+    return max(log_odds, 0.0) - log_odds * target + math.log1p(math.exp(-abs(log_odds)))
+
+
+@kernel
+def _add_gradient(
+    samples: np.ndarray,
+    targets: np.ndarray,
+    scale: float,
+    weights: np.ndarray,
+    sketches: np.ndarray,
+    room: Room,
+    gradient: np.ndarray,
+) -> float:
+    sketch, loss = sketches[0], 0.0
+    transpose_trunk(weights, room.transposed)
+    for at in range(len(samples)):
+        draw_sketch(samples[at].position, samples[at].dealing, sketch)
+        value = log_odds(sketch, weights, room.work)
+        loss += scale * logistic_loss(value, targets[at])
+        begin_backward(sketch, room.back)
+        of_value = scale * (chance_of(value) - targets[at])
+        backward(sketch, of_value, weights, room.transposed, room.work, room.back, gradient)
+    return loss
+
+
+def add_value_gradient(network: Network, samples: np.ndarray, targets: np.ndarray) -> float:
+    """Add the gradient of the mean logistic loss on samples of `Judge.self_play`, and return that loss."""
+    if samples.dtype != SAMPLE or samples.ndim != 1 or np.shape(targets) != samples.shape or not len(samples):
+        raise ValueError("samples must come from Judge.self_play, with a target for each")
+    samples, targets = np.ascontiguousarray(samples), np.array(targets, np.float32)
+
+    def add(thread: int) -> float:
+        share = slice(*network.share(len(samples), thread))
+        room = np.zeros(1, SKETCH), network.rooms[thread], network.gradients[thread]
+        return _add_gradient(samples[share], targets[share], 1 / len(samples), network.rows, *room)
+
+    return sum(network.on_threads(add))
