@@ -8,8 +8,8 @@ import torch
 
 import dragon_agents
 import judge_checks
+import torch_twin
 from dragon_agents import storage
-from dragon_agents.judge_network import JudgeNetwork
 from dragon_env import VALIDATION_DEALS, Game, States, advise, compare, evaluate, explain, win_chance
 from dragon_env.cli import main
 from dragon_env.engine.shortcuts import NO_SHORTCUT
@@ -25,10 +25,12 @@ from dragon_env.judge import (
 )
 from dragon_env.judge import advice as advice_module
 from dragon_env.judge.advice import review
+from dragon_env.judge.chances import in_percent
+from dragon_env.learning import Network
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.foresight import close_turns, turn_values
 from dragon_env.search.race import Effort, race
-from dragon_env.search.turns import with_stock_seen
+from dragon_env.search.turns import count_unseen, with_stock_seen
 from helpers import YUKON, lost_by_the_heuristic, registered, run_python, shuffle_unseen
 from plain import DECK
 
@@ -56,15 +58,13 @@ def midgame(name, deal, moves):
 
 
 def test_the_compiled_network_and_torchs_agree(game):
-    torch.manual_seed(0)
-    network = JudgeNetwork()
+    weights = Network(policy=False).weights
     states = with_stock_seen(States.deal(game, range(20_000, 20_020)))
-    found = Judge(game, network.arrays()).search(states, turns=3)
+    found = Judge(game, weights).search(states, turns=3)
     found = found[found["chance"] >= 0]
     assert np.ptp(found["chance"]) > 0.005
-    assert network(inputs(found["before"])).sigmoid().detach().numpy() == pytest.approx(
-        found["chance"], abs=1e-5
-    )
+    log_odds = torch_twin.judge(torch_twin.trainable(weights), inputs(found["before"]))
+    assert log_odds.sigmoid().detach().numpy() == pytest.approx(found["chance"], abs=1e-5)
 
 
 def test_the_sparse_operation_has_the_gradients_of_plain_indexing():
@@ -178,6 +178,43 @@ def test_the_win_chance_is_exact_with_no_card_unseen():
     assert set(truth) == {True, False}
 
 
+def test_with_every_card_known_a_deal_gets_0_or_1_only_from_the_solver():
+    states = States.deal("klondike3", range(20_000, 20_030), reveal=True)
+    verdicts, chances = states.solve(100_000), win_chance("klondike3", states.observe())
+    assert chances.tolist() == [0.5 if won is None else won for won in verdicts]
+    assert set(chances) == {0, 0.5, 1}
+
+
+@pytest.mark.parametrize("name", ["dragon", "klondike3"])
+def test_with_cards_unseen_only_a_game_that_cannot_be_won_gets_0(name):
+    records = evaluate("judge", name, VALIDATION_DEALS[:12], workers=1).records
+    states = States.concatenate([advice_module._history(one.replayed())[::-4] for one in records])
+    states = states[count_unseen(states) > 0]
+    chances = win_chance(name, states.observe())
+    assert chances.max() < 1
+    assert chances[chances > 0].min() >= 0.001
+    assert set(States.sample(name, states[chances == 0].observe(), 3).solve(100_000)) == {False}
+
+
+def test_a_search_that_gives_up_proves_nothing():
+    judge, states = Judge.load("chinese"), States.deal("chinese", range(20_000, 20_100))
+    for _ in range(6):
+        states = states.step(states.masks(shortcuts=True).argmax(axis=1), shortcuts=True, illegal="ignore")
+    quick, thorough = (judge.search(states, nodes)[:, 0] for nodes in (1, 100))
+    assert ((quick["chance"] < 0) & (thorough["chance"] > 0)).any()
+    assert not (quick["lost"] & ~thorough["lost"]).any()
+
+
+def test_an_estimate_is_not_printed_as_a_certainty():
+    assert [in_percent(one) for one in (0, 0.001, 0.5, 0.999, 1)] == [
+        "0%",
+        "under 1%",
+        "50%",
+        "over 99%",
+        "100%",
+    ]
+
+
 def test_the_win_chance_takes_only_its_games_observations():
     assert win_chance("klondike3", np.zeros((0, 124), np.uint8)).shape == (0,)
     with pytest.raises(ValueError, match="no possible position of klondike3"):
@@ -286,9 +323,8 @@ def test_self_play_teaches_the_network(tmp_path):
     )
     dragon_agents.train(settings, tmp_path)
     games = Judge.load("dragon").self_play(100, seed=0, trace=1)
-    trained = JudgeNetwork()
-    storage.load(tmp_path / "checkpoint.safetensors").restore(trained)
-    assert np.corrcoef(trained(inputs(games.samples)).detach(), games.targets)[0, 1] > 0.4
+    trained = torch_twin.trainable(storage.load(tmp_path / "checkpoint.safetensors").tensors("policy."))
+    assert np.corrcoef(torch_twin.judge(trained, inputs(games.samples)).detach(), games.targets)[0, 1] > 0.4
 
 
 def test_shipped_weights_match_their_settings_file_and_survive_pickling(game):

@@ -12,7 +12,7 @@ from dragon_env.judge import Judge, JudgePlayer
 from dragon_env.learning import add_value_gradient
 
 _GAMES_AT_ONCE = 32  # in one thread
-_USES = 2
+_USES = 3
 _MOST_SAMPLES = 400_000
 _FRESH_SHARE = 0.3  # of all samples so far: older ones are from a much weaker player
 _EARLY_STEPS = 30_000

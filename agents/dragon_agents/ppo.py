@@ -112,8 +112,6 @@ class PPOLearner:
         _check_device(device)
         if not isinstance(callbacks, Sequence) or not all(isinstance(one, BaseCallback) for one in callbacks):
             raise ValueError("callbacks must be a list of Stable-Baselines3's BaseCallback")
-        if settings.budget is not None and settings.budget < settings.envs * settings.rollout_steps:
-            raise ValueError("budget must hold at least one rollout, of envs times rollout_steps")
         self.settings, self.callbacks = settings, callbacks
         self.model = make_model(settings, device, steps_done)
         self.policy = self.model.policy

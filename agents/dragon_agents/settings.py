@@ -158,6 +158,8 @@ class Settings:
     def _check_rollout(self, steps: int) -> None:
         if steps > MAX_ROLLOUT:
             raise ValueError(f"envs times rollout_steps must be at most {MAX_ROLLOUT}")
+        if self.budget is not None and self.budget < steps:
+            raise ValueError("budget must hold at least one rollout, of envs times rollout_steps")
         if steps % self.batch_size:
             raise ValueError("batch_size must divide envs times rollout_steps")
 

@@ -1,7 +1,7 @@
 """Fair advice: what each move is worth, given what the player knows, and which moves of a game cost most."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
@@ -10,13 +10,22 @@ import numpy as np
 from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.game import Game
+from dragon_env.judge.chances import (
+    DOUBT,
+    STOCK_ORDERS,
+    UNDECIDED,
+    chances_after_a_look,
+    in_percent,
+    mean_chance,
+    stock_orders,
+    unproved,
+)
 from dragon_env.judge.judge import Judge
 from dragon_env.judge.luck import luck_of_turns
 from dragon_env.search.foresight import best_turn, foresight_for, move_values, turn_values
 from dragon_env.search.lines import follow, spelled_out
-from dragon_env.search.stretch import MOST_NODES, NOTHING, lines_of
+from dragon_env.search.stretch import NOTHING, lines_of
 from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
-from dragon_env.search.valuer import STOCK_ORDERS, seed_of
 from dragon_env.states import States, positions_in
 
 _NODES, _TURNS = 100, 2  # after each move
@@ -71,26 +80,27 @@ def _history(game: Game) -> States:
 
 def _before_a_look(judge: Judge, state: States, moves: np.ndarray, shortcuts: bool) -> np.ndarray:
     """Each move's win chance over a sample of stocks, with a look through the stock to follow."""
-    known = state.observe()
-    worlds = States.sample(judge.rules, known, STOCK_ORDERS, seed_of(known))
+    worlds = stock_orders(state)
     steps = (worlds.step(np.full(len(worlds), move), shortcuts) for move in moves)
-    chances = np.array([judge.values(with_stock_seen(after)).mean() for after in steps])
+    chances = np.array([mean_chance(judge, after) for after in steps])
     if np.flatnonzero(state.masks(shortcuts=True)).tolist() == [STOCK_ACTION]:
         chances = np.minimum(chances, chances[moves == STOCK_ACTION])  # nothing beats a look that is free
     return chances
 
 
 def _after_a_look(judge: Judge, state: States, moves: np.ndarray, shortcuts: bool) -> np.ndarray:
-    foresight, before = foresight_for(judge.rules), state[np.zeros(len(moves), np.int64)]
+    foresight = replace(foresight_for(judge.rules), doubt=DOUBT)
+    before = state[np.zeros(len(moves), np.int64)]
     after = before.outcomes(moves, shortcuts, most=1).states  # `step` would play on past a shortcut
     if not count_unseen(state)[0]:
-        return judge.values(after, MOST_NODES)
+        return chances_after_a_look(judge, after)
     chances, shows = np.zeros(len(moves)), count_unseen(after) < count_unseen(before)
     chances[shows] = move_values(judge, before[shows], moves[shows], shortcuts, foresight)
     found = judge.search(after[~shows], _NODES, _TURNS)
     values, exists = np.zeros(found.shape), found["chance"] != NOTHING
     values[exists] = turn_values(judge, found[exists], foresight)
-    chances[~shows] = values.max(axis=1)
+    # Only the best turns were valued, so another may yet win.
+    chances[~shows] = values.max(axis=1).clip(DOUBT) * ~found["lost"][:, 0]
     return chances
 
 
@@ -109,11 +119,9 @@ def chances_of_moves(judge: Judge, state: States, moves: np.ndarray, shortcuts: 
     if not shortcuts or state.masks(shortcuts=True)[0, moves].all():
         return _chances(judge, state, moves, shortcuts)
     # Where `repeats` drops a forced shortcut, an environment offers the others, which `States` refuse.
-    known = state.observe()
-    worlds = States.sample(judge.rules, known, STOCK_ORDERS, seed_of(known))
-    after = States.concatenate([worlds] * len(moves))
+    after = States.concatenate([stock_orders(state)] * len(moves))
     follow(positions_in(after), moves.repeat(STOCK_ORDERS)[:, None])
-    return judge.values(with_stock_seen(after)).reshape(len(moves), -1).mean(axis=1)
+    return unproved(chances_after_a_look(judge, with_stock_seen(after)).reshape(len(moves), -1).mean(axis=1))
 
 
 def _plan(judge: Judge, state: States, shortcuts: bool = False) -> list[int]:
@@ -182,9 +190,11 @@ def _mistake(judge: Judge, state: States, number: int, played: int) -> Mistake:
     moves = np.union1d(before.useful_moves(), [played]).astype(np.int64)
     chances = _chances(judge, state, moves)
     better, cost = int(moves[chances.argmax()]), float(chances.max() - chances[moves == played][0])
+    if not count_unseen(state)[0] and cost == UNDECIDED:  # one of the two moves is, so no loss is shown
+        cost = 0.0
     text = (
         f"Move {number} ({before.describe(played)}) cost {100 * cost:.0f} points of win chance. "
-        f"Better: {before.describe(better)}, with {chances.max():.0%}."
+        f"Better: {before.describe(better)}, with {in_percent(chances.max())}."
     )
     return Mistake(number, played, better, cost, text)
 
@@ -197,19 +207,21 @@ def review(game: Game, judge: Any = None) -> Review:
     # A quick estimate picks the suspects, and a closer look at each decides.
     seen = with_stock_seen(states)
     outcomes = seen[:-1].outcomes(np.array(moves, np.int64), most=STOCK_ORDERS)
-    drops = judge.values(seen[:-1]) - np.bincount(
-        outcomes.parents, judge.values(outcomes.states) * outcomes.probabilities, len(moves)
-    )
+    later = chances_after_a_look(judge, outcomes.states) * outcomes.probabilities
+    drops = chances_after_a_look(judge, seen[:-1]) - np.bincount(outcomes.parents, later, len(moves))
     suspects = [at for at in np.argsort(-drops)[:_SUSPECTS].tolist() if drops[at] > SMALLEST_MISTAKE / 2]
     mistakes = [_mistake(judge, states[at], at + 1, moves[at]) for at in suspects]
     mistakes = sorted((one for one in mistakes if one.cost >= SMALLEST_MISTAKE), key=lambda one: -one.cost)
     luck = float(luck_of_turns(judge.values, seen[0], [moves]).luck[0])
     if stock_is_seen(states[-1])[0]:  # its order was luck too
-        luck += float(judge.values(seen[0])[0] - chances[0])
-    end = "The game was won" if game.won else f"It is {chances[-1]:.0%} after the last move"
-    text = f"The win chance began at {chances[0]:.0%}. {end}. Luck gave {100 * luck:+.0f} points, " + (
-        f"and the moves below cost {100 * sum(one.cost for one in mistakes):.0f}."
-        if mistakes
-        else "and no move was a clear mistake."
+        luck += float(chances_after_a_look(judge, seen[0])[0] - chances[0])
+    end = "The game was won" if game.won else f"It is {in_percent(chances[-1])} after the last move"
+    text = (
+        f"The win chance began at {in_percent(chances[0])}. {end}. Luck gave {100 * luck:+.0f} points, "
+        + (
+            f"and the moves below cost {100 * sum(one.cost for one in mistakes):.0f}."
+            if mistakes
+            else "and no move was a clear mistake."
+        )
     )
     return Review(chances.tolist(), mistakes, luck, text)

@@ -13,8 +13,10 @@ from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.jit import kernel
 from dragon_env.jit.vectors import new_rows
 from dragon_env.judge import self_play
+from dragon_env.judge.chances import win_chances
 from dragon_env.judge.features import SKETCH, draw_sketch
 from dragon_env.judge.network import SHAPES, WORK_ROWS, check_layout, log_odds, named, pack
+from dragon_env.older.judges import earlier_judges
 from dragon_env.runs.folder import weights_at
 from dragon_env.runs.weights import NETWORK, read_weights
 from dragon_env.search.stretch import Limits, Room, advance, begin, new_room, report
@@ -88,6 +90,10 @@ class Judge(Valuer):
         network = self._weights, np.zeros(1, SKETCH), new_rows(WORK_ROWS)
         return _search_each(new_room(), positions_in(states), limits, *network, found)
 
+    def win_chance(self, observations: Any) -> np.ndarray:
+        """For each `compact` observation, the chance that play by `search` wins from it."""
+        return win_chances(self, States.sample(self.rules, observations))
+
     def self_play(
         self, games: int, seed: Any, nodes: int | None = 32, trace: float = 0.5, hurry: float = 1.0
     ) -> self_play.Experience:
@@ -140,6 +146,12 @@ def weights_file(game: str | Rules) -> Path:
 @functools.cache
 def _shipped(rules: Rules) -> Judge:
     return _read(rules, weights_file(rules))
+
+
+def earlier_judge(rules: Rules, name: str) -> Judge | None:
+    """The judge of that name, if an earlier release shipped it: stored results cite it."""
+    judges = (_read(rules, path) for path in earlier_judges(rules.name))
+    return next((judge for judge in judges if judge.name == name), None)
 
 
 def win_chance(game: str | Rules, observations: Any, judge: Any = None) -> np.ndarray:

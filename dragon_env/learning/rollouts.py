@@ -142,7 +142,7 @@ class Rollouts:
             raise ValueError("the network must have a policy")
         size = whole_number(envs, "envs", 1, MAX_GAMES) * whole_number(steps, "steps", 1)
         if size > MAX_STEPS:
-            raise ValueError(f"a rollout can have at most {MAX_STEPS} steps over all its games, not {size}")
+            raise ValueError(f"a rollout can have at most {MAX_STEPS:,} steps over all games, not {size:,}")
         self.network, self._rng = network, np.random.default_rng(seed)
         keywords = Keywords("useful", "mask", "compact", reward, shortcuts=True)
         batch = Batch(game, keywords, envs, starts=starts)
@@ -192,6 +192,8 @@ class Rollouts:
         A step whose advantage is under `thinning` times the mean size is left out at random, the more often
         the smaller it is. Those that stay count for more, so the gradient keeps its expectation.
         """
+        if not self.steps["moves"].all():
+            raise ValueError("play a rollout first")
         sizes, count = np.abs(self.steps["advantage"]).reshape(-1), self.steps.size
         chances = (
             (sizes / bar).clip(_LEAST_CHANCE, 1) if (bar := thinning * sizes.mean()) > 0 else np.ones(count)

@@ -34,6 +34,8 @@ class Foresight:
     """The weight of a turn's own value, with the cost of its line, beside that of its outcomes."""
     worlds: Effort | None = None
     """For a race of the turns in sampled worlds, where their values are the head starts."""
+    doubt: float = 0.0
+    """How far from 0 and 1 the values stay that are not exact."""
 
 
 _FORESIGHT = Foresight(nodes=300, turns=6, inner_nodes=30, window=0.6, exact_cards=4)
@@ -67,7 +69,9 @@ def move_values(
         outcomes = states.outcomes(
             actions, shortcuts, most=foresight.outcomes, seed=seed_of(states.observe())
         )
-        values = valuer.values(outcomes.states, foresight.inner_nodes)
+        values = valuer.values(outcomes.states, foresight.inner_nodes).clip(
+            foresight.doubt, 1 - foresight.doubt
+        )
     return np.bincount(outcomes.parents, values * outcomes.probabilities, len(states))
 
 

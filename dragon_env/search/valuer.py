@@ -2,7 +2,6 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 
@@ -10,14 +9,13 @@ from dragon_env.engine.cards import whole_number
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.search.endgame import solve_endgames
 from dragon_env.search.stretch import FOUND, MOST_NODES, NOTHING, Limits
-from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
+from dragon_env.search.turns import count_unseen
 from dragon_env.states import States
 
 NODES = 100
 MARGIN = 0.5
-STOCK_ORDERS = 64
 _SOLVER_NODES = 30  # for each node of the budget, once no card is unseen: the solver's cost far less
-_ROWS_BETWEEN_PAUSES = 1024
+ROWS_BETWEEN_PAUSES = 1024
 
 
 def seed_of(*known: np.ndarray) -> int:
@@ -70,22 +68,9 @@ class Valuer(ABC):
         return found
 
     def values(self, states: States, nodes: int = NODES, margin: float = MARGIN) -> np.ndarray:
-        """The win chance of each position, whose stock must have been seen."""
+        """The value of each position, whose stock must have been seen. It is 0 where no way on was found."""
         values = np.empty(len(states))
-        for start in range(0, len(states), _ROWS_BETWEEN_PAUSES):
-            rows = slice(start, start + _ROWS_BETWEEN_PAUSES)
+        for start in range(0, len(states), ROWS_BETWEEN_PAUSES):
+            rows = slice(start, start + ROWS_BETWEEN_PAUSES)
             values[rows] = self.search(states[rows], nodes, margin=margin)["chance"][:, 0].clip(0)
         return values
-
-    def win_chance(self, observations: Any) -> np.ndarray:
-        """For each `compact` observation, the chance that play by `search` wins from it."""
-        # No search reads an unseen card, so any world will do, but for the order of a stock not yet seen.
-        states = States.sample(self.rules, observations)
-        looks = ~stock_is_seen(states)
-        chances = np.empty(len(states))
-        chances[~looks] = self.values(states[~looks])
-        for row in np.flatnonzero(looks):
-            known = states[row].observe()
-            worlds = States.sample(self.rules, known, STOCK_ORDERS, seed_of(known))
-            chances[row] = self.values(with_stock_seen(worlds)).mean()
-        return chances

@@ -1,0 +1,59 @@
+"""The win chances that users are told. Unlike a search's own values, one is 0 or 1 only with proof."""
+
+from typing import Any
+
+import numpy as np
+
+from dragon_env.search.stretch import NOTHING
+from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
+from dragon_env.search.valuer import ROWS_BETWEEN_PAUSES, Valuer, seed_of
+from dragon_env.states import States
+
+DOUBT = 0.001
+"""How near an estimate may come to 0 or 1."""
+UNDECIDED = 0.5
+"""For a position with no card unseen that the solver cannot decide."""
+STOCK_ORDERS = 64
+_SOLVER_NODES = 100_000
+
+
+def unproved(chances: Any) -> Any:
+    return np.clip(chances, DOUBT, 1 - DOUBT)
+
+
+def in_percent(chance: float) -> str:
+    """A whole percentage, but an estimate is not rounded to a certainty."""
+    return "under 1%" if 0 < chance <= 0.005 else "over 99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
+
+
+def chances_after_a_look(valuer: Valuer, states: States) -> np.ndarray:
+    """Of positions whose stock has been seen."""
+    chances, known = np.empty(len(states)), count_unseen(states) == 0
+    for start in range(0, len(states), ROWS_BETWEEN_PAUSES):
+        rows = slice(start, start + ROWS_BETWEEN_PAUSES)
+        found = valuer.search(states[rows])[:, 0]
+        solved = np.where(found["chance"] == NOTHING, UNDECIDED, 1.0)
+        chances[rows] = np.where(known[rows], solved, unproved(found["chance"])) * ~found["lost"]
+    if len(hard := np.flatnonzero(known & (chances == UNDECIDED))):
+        chances[hard] = [UNDECIDED if won is None else won for won in states[hard].solve(_SOLVER_NODES)]
+    return chances
+
+
+def stock_orders(state: States) -> States:
+    """Worlds for one position, the same each time."""
+    known = state.observe()
+    return States.sample(state.rules, known, STOCK_ORDERS, seed_of(known))
+
+
+def mean_chance(valuer: Valuer, worlds: States) -> float:
+    """Over sampled worlds, with a look through the stock to follow."""
+    return float(unproved(chances_after_a_look(valuer, with_stock_seen(worlds)).mean()))
+
+
+def win_chances(valuer: Valuer, states: States) -> np.ndarray:
+    """No search reads an unseen card, so any world will do, but for the order of a stock not yet seen."""
+    looks, chances = ~stock_is_seen(states), np.empty(len(states))
+    chances[~looks] = chances_after_a_look(valuer, states[~looks])
+    for row in np.flatnonzero(looks):
+        chances[row] = mean_chance(valuer, stock_orders(states[row]))
+    return chances

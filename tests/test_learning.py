@@ -1,0 +1,199 @@
+"""The compiled parts of learning, against torch and against the environment."""
+
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits as logistic_loss
+
+import torch_twin
+from dragon_env import GAMES, States, evaluate, suite
+from dragon_env.judge import Judge, inputs
+from dragon_env.learning import POLICY_SHAPES, FastPolicy, Loss, Network, Rollouts, add_value_gradient
+
+KEYWORDS = {"mask": "useful", "repeats": "mask", "observation": "compact", "shortcuts": True}
+
+
+def new_network(threads=1):
+    network = Network(policy=True, threads=threads)
+    network.weights["move_out"] *= 30  # so that the moves differ
+    return network
+
+
+def moves_of(rollouts, step):
+    return rollouts.moves[step["first_move"] :][: step["moves"]]
+
+
+def gradient_of(network):
+    return network.gradients.sum(axis=0)
+
+
+def twins_gradient(weights):
+    return np.concatenate([one.grad.reshape(-1, 32) for one in weights.values()])
+
+
+@pytest.mark.parametrize("name", ["dragon", "klondike3", "chinese"])
+def test_the_policys_outputs_and_the_gradient_of_ppo_are_torchs(name):
+    network, loss = new_network(threads=2), Loss(clip_range=0.1, entropy_weight=0.3, value_weight=1.5)
+    rollouts = Rollouts(network, name, 3, 14, reward="progress")
+    rollouts.play(0.99, 0.9)
+    steps, played_by = rollouts.steps.reshape(-1), torch_twin.trainable(network.weights)
+    network.weights["move_out"] *= 1.5  # so that some steps are clipped
+    weights, losses = torch_twin.trainable(network.weights), []
+    for step in steps:
+        with torch.no_grad():
+            log_odds, log_chances = torch_twin.policy(played_by, step["sketch"], moves_of(rollouts, step))
+        assert (step["value"], step["log_chance"]) == pytest.approx(
+            (log_odds.sigmoid(), log_chances[step["chosen"]]), abs=1e-4
+        )
+        log_odds, log_chances = torch_twin.policy(weights, step["sketch"], moves_of(rollouts, step))
+        ratio, advantage = (log_chances[step["chosen"]] - step["log_chance"]).exp(), step["advantage"]
+        gain = torch.min(advantage * ratio, advantage * ratio.clamp(0.9, 1.1))
+        value_loss = logistic_loss(log_odds, torch.tensor(step["target"]))
+        losses.append(-gain + 0.3 * (log_chances.exp() * log_chances).sum() + 1.5 * value_loss)
+    (whole := torch.stack(losses).mean()).backward()
+    network.step = lambda rate: None  # which keeps the gradient
+    logged = rollouts.learn(0, len(steps), loss, thinning=0)
+    assert 0.1 < logged["clip_fraction"] < 0.9
+    parts = logged["policy_gradient_loss"] + 0.3 * logged["entropy_loss"] + 1.5 * logged["value_loss"]
+    assert parts == pytest.approx(whole.item(), abs=1e-4)
+    assert all(one.grad.abs().max() > 1e-3 for one in weights.values())
+    np.testing.assert_allclose(gradient_of(network), twins_gradient(weights), atol=2e-5)
+
+
+@pytest.mark.parametrize("name", ["dragon", "klondike3"])
+def test_the_judges_learning_is_torchs_with_adam(name):
+    network, games = Network(policy=False, threads=2), Judge.load(name).self_play(2, seed=0)
+    weights = torch_twin.trainable(network.weights)
+    adam = torch.optim.Adam(weights.values(), 0.01)
+    for _ in range(2):
+        adam.zero_grad()
+        loss = logistic_loss(
+            torch_twin.judge(weights, inputs(games.samples)), torch.tensor(games.targets).double()
+        )
+        loss.backward()
+        assert add_value_gradient(network, games.samples, games.targets) == pytest.approx(
+            loss.item(), abs=1e-4
+        )
+        np.testing.assert_allclose(gradient_of(network), twins_gradient(weights), atol=1e-4)
+        adam.step()
+        network.step(0.01)
+        assert not network.gradients.any()
+    for part, ours in network.weights.items():
+        np.testing.assert_allclose(ours, weights[part].detach(), atol=1e-3)  # a step is ten times that
+
+
+def test_thinning_keeps_the_gradients_expectation():
+    network = new_network()
+    rollouts, network.step = Rollouts(network, "dragon", 8, 32), lambda rate: None
+    rollouts.play(0.99, 0.9)
+    rollouts.learn(0, 256, Loss(), thinning=0)
+    whole, errors = gradient_of(network), []
+    for passes in (1, 100):
+        network.gradients[:] = 0
+        for _ in range(passes):
+            rollouts.learn(0, 256, Loss(), thinning=2)
+        errors.append(np.linalg.norm(gradient_of(network) / passes - whole) / np.linalg.norm(whole))
+    assert errors[1] < 0.2 * errors[0]
+
+
+@pytest.mark.parametrize("reward", ["win", "progress"])
+@pytest.mark.parametrize("name", ["dragon-mini", "klondike3", suite("train")[0].name])
+def test_a_rollout_is_the_environments_games_as_the_agent_sees_them(name, reward):
+    network, deals = new_network(), [2**32]
+    rollouts, agent = (
+        Rollouts(network, name, 1, 150, reward=reward, starts=deals),
+        FastPolicy(name, network.weights),
+    )
+    played, env = (
+        rollouts.play(0.9, 0.8),
+        gym.make(GAMES[name].env_id, starts=deals, reward=reward, **KEYWORDS),
+    )
+    (steps,), (observation, info), sums = rollouts.steps, env.reset(), np.zeros(3, int)
+    for step in steps:
+        actions = moves_of(rollouts, step)["action"]
+        assert sorted(actions) == np.flatnonzero(info["action_mask"]).tolist()
+        (log_chances,), (value,) = agent.outputs(observation[None], info["action_mask"][None])
+        action = actions[step["chosen"]]
+        assert value == step["value"]
+        assert len(actions) == 1 or log_chances[action] == pytest.approx(step["log_chance"], abs=1e-6)
+        observation, gain, terminated, truncated, info = env.step(action)
+        assert (gain, terminated or truncated) == (step["reward"], step["ended"])
+        sums += info["steps"], step["ended"], info["is_success"]
+        if step["ended"]:
+            observation, info = env.reset()
+    assert played == tuple(sums)
+    assert played.games > 0
+    later, advantages = agent.outputs(observation[None], info["action_mask"][None])[1][0], [0.0]
+    for step in steps[::-1]:
+        surprise = step["reward"] + 0.9 * later * (not step["ended"]) - step["value"]
+        advantages.insert(0, surprise + 0.9 * 0.8 * advantages[0] * (not step["ended"]))
+        later = step["value"]
+    advantages = np.array(advantages[:-1])
+    assert steps["target"] == pytest.approx((steps["value"] + advantages).clip(0, 1))
+    assert steps["advantage"] == pytest.approx((advantages - advantages.mean()) / advantages.std(), abs=1e-5)
+
+
+def test_twin_deals_have_the_same_features(game):
+    """Twins agree in all that a player has seen, and differ in the rest."""
+    network, states, rng, checked = new_network(), States.deal(game, [20_001]), np.random.default_rng(0), 0
+    for _ in range(12):
+        twins = States.sample(game, states.observe(), 4)
+        seen = set()
+        for twin in range(len(twins)):
+            rollouts = Rollouts(network, game, 1, 1, starts=twins[twin])
+            rollouts.play(1, 1)
+            step = rollouts.steps[0, 0]
+            sketch, moves = step["sketch"], moves_of(rollouts, step)
+            arrays = [sketch[part] for part in ("patterns", "links", "table")]
+            arrays += [step["value"], *(moves[part] for part in moves.dtype.names)]
+            seen.add(b"".join(np.asarray(one).tobytes() for one in arrays))
+        (offered,) = states.masks("useful", shortcuts=True)[0].nonzero()
+        if len(offered) > 1:  # or the environment has played on, and may have shown a card
+            assert len(seen) == 1
+            checked += len({one.tobytes() for one in twins.observe(reveal=True)}) > 1
+        if len(offered):
+            states = states.step([rng.choice(offered)], shortcuts=True)
+    assert checked >= 3
+
+
+def test_moves_are_drawn_with_their_probabilities():
+    network = new_network()
+    rollouts = Rollouts(network, "chinese", 2000, 1, starts=[2**32])
+    rollouts.play(1, 1)
+    steps = rollouts.steps[:, 0]
+    chosen, first, counts = np.unique(steps["chosen"], return_index=True, return_counts=True)
+    assert len(chosen) > 2
+    assert counts / 2000 == pytest.approx(np.exp(steps["log_chance"][first]), abs=0.035)
+
+
+def test_the_agent_plays_the_same_games_with_and_without_shortcuts_and_after_pickling():
+    agent = FastPolicy("klondike3", new_network().weights)
+    whole = evaluate(agent, "klondike3", 20, keywords={"shortcuts": True}, workers=1)
+    single = evaluate(pickle.loads(pickle.dumps(agent)), "klondike3", 20, workers=1)
+    assert [one.moves for one in whole.records] == [one.moves for one in single.records]
+
+
+def test_an_action_that_is_no_shortcut_gets_no_probability():
+    states = States.deal("dragon", range(20_000, 20_020))
+    log_chances, _ = FastPolicy("dragon", new_network().weights).outputs(states.observe(), np.ones((20, 417)))
+    assert np.exp(log_chances).sum(axis=1) == pytest.approx(1)
+    assert (np.isfinite(log_chances) <= states.masks()).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: Rollouts(Network(policy=False), "dragon", 1, 1), "must have a policy"),
+        (lambda: Rollouts(new_network(), "dragon", 4096, 64), "at most 131,072 steps"),
+        (lambda: Rollouts(new_network(), "dragon", 1, 1).learn(0, 1, Loss(), 0), "play a rollout first"),
+        (lambda: add_value_gradient(new_network(), np.zeros(3), np.zeros(3)), "Judge.self_play"),
+        (lambda: FastPolicy("dragon", Network(policy=False).weights), "must have the shapes"),
+        (lambda: FastPolicy("dragon", {k: np.full(s, np.nan) for k, s in POLICY_SHAPES.items()}), "finite"),
+    ],
+)
+def test_bad_arguments_are_refused(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call()
