@@ -46,7 +46,7 @@ def test_the_policys_outputs_and_the_gradient_of_ppo_are_torchs(name):
         with torch.no_grad():
             log_odds, log_chances = torch_twin.policy(played_by, step["sketch"], moves_of(rollouts, step))
         assert (step["value"], step["log_chance"]) == pytest.approx(
-            (log_odds.sigmoid(), log_chances[step["chosen"]]), abs=1e-4
+            (log_odds.sigmoid().item(), log_chances[step["chosen"]].item()), abs=1e-4
         )
         log_odds, log_chances = torch_twin.policy(weights, step["sketch"], moves_of(rollouts, step))
         ratio, advantage = (log_chances[step["chosen"]] - step["log_chance"]).exp(), step["advantage"]
@@ -173,7 +173,8 @@ def test_the_agent_plays_the_same_games_with_and_without_shortcuts_and_after_pic
     agent = FastPolicy("klondike3", new_network().weights)
     whole = evaluate(agent, "klondike3", 20, keywords={"shortcuts": True}, workers=1)
     single = evaluate(pickle.loads(pickle.dumps(agent)), "klondike3", 20, workers=1)
-    assert [one.moves for one in whole.records] == [one.moves for one in single.records]
+    for one, other in zip(whole.records, single.records, strict=True):
+        assert (one.won, one.moves) == (other.won, other.moves[: len(one.moves)])  # a lost game is played out
 
 
 def test_an_action_that_is_no_shortcut_gets_no_probability():

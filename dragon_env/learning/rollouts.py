@@ -147,7 +147,7 @@ class Rollouts:
         keywords = Keywords("useful", "mask", "compact", reward, shortcuts=True)
         batch = Batch(game, keywords, envs, starts=starts)
         batch.reset(self._rng.integers(1 << 63, size=envs).tolist())
-        pool, flags = parse_pool(batch.rules, starts, False), np.zeros((4, envs), np.bool_)
+        pool, flags = parse_pool([batch.rules], starts, False), np.zeros((4, envs), np.bool_)
         self._games = _Games(
             batch.slots, batch.keys, batch.lines, flags, batch.games_to_draw, pool.source, pool.as_bytes()
         )
