@@ -48,7 +48,10 @@ def shortened(example):
     return example
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+# JAX must not start in a process that later forks, so jax_checks.py runs that page.
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page) and page.name != "jax.md"], ids=lambda page: page.name
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

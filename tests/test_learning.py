@@ -138,7 +138,7 @@ def test_a_rollout_is_the_environments_games_as_the_agent_sees_them(name, reward
 
 def test_twin_deals_have_the_same_features(game):
     """Twins agree in all that a player has seen, and differ in the rest."""
-    network, states, rng, checked = new_network(), States.deal(game, [20_001]), np.random.default_rng(0), 0
+    network, states, rng, checked = new_network(), States.deal(game, [20_002]), np.random.default_rng(0), 0
     for _ in range(12):
         twins = States.sample(game, states.observe(), 4)
         seen = set()
@@ -156,6 +156,8 @@ def test_twin_deals_have_the_same_features(game):
             checked += len({one.tobytes() for one in twins.observe(reveal=True)}) > 1
         if len(offered):
             states = states.step([rng.choice(offered)], shortcuts=True)
+        else:
+            states = States.deal(game, [rng.integers(20_000, 30_000)])
     assert checked >= 3
 
 
