@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 
 from dragon_env import GAMES, Rules, States
-from dragon_env.observe.card_rows import cards_space
+from dragon_env.engine.chains import TURNS_A_CARD, what_follows, what_it_awaits
+from dragon_env.jit import kernel
+from dragon_env.observe.card_columns import cards_space
+from dragon_env.states import positions_in
 from dragon_env.toolkit import CARD_COLUMNS
 from helpers import ROOT, YUKON, pick_each, position, registered
 
@@ -147,6 +150,32 @@ def test_a_chain_is_followed_both_ways():
     assert [chains[f"awaits_{name}"][two_of_diamonds] for name in ("nothing", "length")] == [1, 1]
     assert arrays["derived_links"]["freed"][four_of_clubs] == two_of_diamonds
     assert arrays["derived_links"]["blocker"][two_of_diamonds] == four_of_clubs
+
+
+@kernel
+def follow_one_card(positions, grid, card):
+    return what_follows(positions[0], card), what_it_awaits(positions[0], grid, card)
+
+
+@pytest.mark.parametrize("name", ["dragon", "dragon-mini"])
+def test_the_chains_of_all_cards_at_once_are_those_of_each_card(name):
+    rng, states, endings = np.random.default_rng(0), States.deal(name, range(20_000, 20_060)), set()
+    for _ in range(8):
+        states = states.step(pick_each(rng, states.masks("useful")), illegal="ignore")
+    first = CARD_COLUMNS["derived_cards"].index("frees_on")
+    for row, chains in enumerate(states.observe("cards")["derived_cards"][:, :, first:]):
+        table, expected = states.game(row).table, np.zeros_like(chains)
+        grid = np.array([pile + [NONE] * (52 - len(pile)) for pile in table.piles], np.int8)
+        for card in (
+            card for pile, down in zip(table.piles, table.face_down, strict=True) for card in pile[down:]
+        ):
+            frees, awaits = follow_one_card(positions_in(states[row]), grid, card)
+            (ending, length, ups, below, blocked), (start, *waiting) = frees, awaits
+            depth, one_hot = below * (ending == TURNS_A_CARD), np.eye(5)
+            expected[card] = [*one_hot[ending], length, ups, depth, blocked, *one_hot[start], *waiting]
+            endings |= {("frees", ending), ("awaits", start)}
+        assert (chains == expected).all()
+    assert len(endings) >= 8
 
 
 def test_the_page_names_every_column_in_order():

@@ -13,7 +13,7 @@ from dragon_env.jit import Struct, helper
 GOES_ON, EMPTIES_A_PILE, TURNS_A_CARD, COMES_BACK, AWAITS_A_CARD = range(5)
 # How the chain of cards that a card waits for starts.
 UNTRACED, NEEDS_AN_EMPTY_PILE, NEEDS_A_CARD, CAN_START, IS_A_CIRCLE = range(5)
-_LONGEST = 12
+LONGEST = 12
 
 
 @helper
@@ -25,7 +25,7 @@ def what_follows(position: Struct, card: int) -> tuple[int, int, int, int, bool]
     """
     view = position.known
     first, ups, blocked = card, 0, False
-    for length in range(_LONGEST):
+    for length in range(LONGEST):
         pile, index = view.place[card], view.index[card]
         if index == view.face_down[pile]:
             return TURNS_A_CARD if index else EMPTIES_A_PILE, length, ups, index, blocked
@@ -40,7 +40,7 @@ def what_follows(position: Struct, card: int) -> tuple[int, int, int, int, bool]
         else:
             card = uncovered - 1
             blocked |= view.place[card] == pile and view.index[card] < index
-    return GOES_ON, _LONGEST, ups, view.index[card], blocked
+    return GOES_ON, LONGEST, ups, view.index[card], blocked
 
 
 @helper
@@ -51,7 +51,7 @@ def what_it_awaits(position: Struct, grid: np.ndarray, card: int) -> tuple[int, 
     """
     view = position.known
     first, blocked = card, False
-    for length in range(_LONGEST):
+    for length in range(LONGEST):
         if is_king(position, card):
             return NEEDS_AN_EMPTY_PILE, length, blocked
         if not is_face_up(view, card + 1):
@@ -63,4 +63,4 @@ def what_it_awaits(position: Struct, grid: np.ndarray, card: int) -> tuple[int, 
         card = grid[pile, index]
         if card == first:
             return IS_A_CIRCLE, length, blocked
-    return UNTRACED, _LONGEST, blocked
+    return UNTRACED, LONGEST, blocked

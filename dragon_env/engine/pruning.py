@@ -69,13 +69,19 @@ def drop_safe_take_backs(position: Struct, moves: np.ndarray) -> None:
 
 
 @helper
+def reachable_indices(draw: int, waste_size: int, size: int) -> int:
+    """In a talon of `size` cards, the set of the indices that `reachable_cards` have."""
+    next_pass = _WASTE_SIZES[unsigned(draw)]
+    return ((next_pass | next_pass << waste_size) & (1 << size) - 1 | 1 << size) >> 1
+
+
+@helper
 def reachable_cards(position: Struct) -> int:
     """The talon cards that are on top of the waste or that drawing alone brings there."""
     if not position.rules.draw:
         return 0
-    next_pass, size = _WASTE_SIZES[unsigned(position.rules.draw)], talon_size(position)
-    sizes = (next_pass | next_pass << position.known.waste_size) & (1 << size) - 1 | 1 << size
-    return pick_cards(position.talon, sizes >> 1)
+    indices = reachable_indices(position.rules.draw, position.known.waste_size, talon_size(position))
+    return pick_cards(position.talon, indices)
 
 
 @helper

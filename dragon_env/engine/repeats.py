@@ -57,6 +57,14 @@ def key_change(position: Struct, action: int) -> int:
 
 
 @helper
+def _is_among(keys: np.ndarray, count: int, key: int) -> bool:
+    found = False
+    for first in range(0, count, BLOCK):
+        found |= matches_among(keys, first, count, key)
+    return found
+
+
+@helper
 def drop_repeats(position: Struct, keys: np.ndarray, count: int, moves: np.ndarray) -> None:
     """Drop moves to any of the first `count` keys, of which the last is the position's own."""
     if count == 1:
@@ -71,7 +79,15 @@ def drop_repeats(position: Struct, keys: np.ndarray, count: int, moves: np.ndarr
             card = lowest_bit(cards)
             cards &= cards - 1
             key = own ^ _reversible_change(position, action_of(card, to))
-            repeats = False
-            for first in range(0, count, BLOCK):
-                repeats |= matches_among(keys, first, count, key)
-            drop_moves(moves, repeats << card, 1 << to)
+            drop_moves(moves, _is_among(keys, count, key) << card, 1 << to)
+
+
+@helper
+def draws_repeat(position: Struct, keys: np.ndarray, count: int, draws: int) -> bool:
+    """Whether any of so many stock actions in a row, through a stock that is all seen, would be dropped."""
+    now = then = position.known.waste_size + 0
+    repeats = False
+    for _ in range(draws):
+        then = waste_after_draw(position, then)
+        repeats |= _is_among(keys, count, keys[count - 1] ^ _swap(NO_CARD, now, then))
+    return repeats

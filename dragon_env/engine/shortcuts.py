@@ -31,7 +31,6 @@ from dragon_env.engine.moves import (
     pile_tops,
     play,
     turn_stock_to,
-    waste_after_draw,
     waste_top,
 )
 from dragon_env.engine.position import face_up_cards, fits_on, in_talon, talon_has_unseen, talon_size
@@ -39,6 +38,7 @@ from dragon_env.engine.pruning import drop_useless_moves, reachable_cards, safe_
 from dragon_env.engine.twins import children, parents, twins
 from dragon_env.jit import Struct, helper
 from dragon_env.jit.intrinsics import count_bits, lowest_bit
+from dragon_env.jit.lanes import destinations_of
 
 NO_SHORTCUT = -1
 
@@ -150,17 +150,22 @@ def take_shortcut(position: Struct, shortcut: int) -> None:
 
 
 @helper
+def draws_to_reach(position: Struct, card: int) -> int:
+    """The stock actions that bring a reachable card to the top of the waste."""
+    draw, now, then = position.rules.draw, position.known.waste_size, position.known.index[card] + 1
+    size = talon_size(position)
+    in_this_pass = (then >= now) & (((then - now) % draw == 0) | (then == size))
+    rest_of_this_pass = (size - now + draw - 1) // draw + 1  # with the turning over
+    return (0 if in_this_pass else rest_of_this_pass) + (then - now * in_this_pass + draw - 1) // draw
+
+
+@helper
 def shortcut_length(position: Struct, shortcut: int) -> int:
     """The number of single moves that `take_shortcut` stands for."""
     action = next_action(position, shortcut)
     if action == shortcut:
         return 1
-    if action != STOCK_ACTION:
-        return 2
-    moves, waste_size = 1, position.known.waste_size + 0
-    while waste_size != position.known.index[moved_card(shortcut)] + 1:
-        moves, waste_size = moves + 1, waste_after_draw(position, waste_size)
-    return moves
+    return 1 + (draws_to_reach(position, moved_card(shortcut)) if action == STOCK_ACTION else 1)
 
 
 @helper
@@ -173,11 +178,13 @@ def keep_only(shortcuts: np.ndarray, shortcut: int) -> None:
 @helper
 def _only_shortcut(shortcuts: np.ndarray) -> int:
     """The one shortcut in a set, or `NO_SHORTCUT` if it has none or several."""
-    count, shortcut = 0, NO_SHORTCUT
+    count = 0
     for to in range(N_DESTINATIONS):
-        if shortcuts[to]:
-            count, shortcut = count + count_bits(shortcuts[to]), action_of(lowest_bit(shortcuts[to]), to)
-    return shortcut if count == 1 else NO_SHORTCUT
+        count += count_bits(shortcuts[to])
+    if count != 1:
+        return NO_SHORTCUT
+    to = lowest_bit(destinations_of(shortcuts, -1))
+    return action_of(lowest_bit(shortcuts[to]), to)
 
 
 @helper
@@ -193,13 +200,17 @@ def offered_shortcuts(position: Struct, moves: np.ndarray, shortcuts: np.ndarray
         keep_only(shortcuts, forced)
         return
     find_shortcuts(position, shortcuts)
+    face_up = face_up_cards(position)
+    covered = shortcuts[TO_FOUNDATION] & face_up & ~pile_tops(position)
+    at_hand = face_up | cards_at_home(position) | waste_top(position) | STOCK_BIT
+    after_draws = ~at_hand * has_move(moves, STOCK_ACTION)
     for to in range(N_DESTINATIONS):
-        cards = shortcuts[to]
-        while cards:
-            card = lowest_bit(cards)
-            cards &= cards - 1
-            if not has_move(moves, next_action(position, action_of(card, to))):
-                shortcuts[to] &= ~(1 << card)
+        shortcuts[to] &= moves[to] & at_hand | after_draws
+    while covered:
+        card = lowest_bit(covered)
+        covered &= covered - 1
+        can_start = has_move(moves, next_action(position, action_of(card, TO_FOUNDATION)))
+        shortcuts[TO_FOUNDATION] = shortcuts[TO_FOUNDATION] & ~(1 << card) | can_start << card
 
 
 @helper

@@ -41,6 +41,7 @@ from dragon_env.states import States, states_at
 MAX_ENVS = 1 << 22
 _NO_LIMIT = np.iinfo(np.int64).max
 _NOT_COUNTED = np.empty(0, np.int64)
+_NO_OUTPUTS = np.empty((0, 0), np.uint8), np.empty((0, 0), np.int8)
 
 
 class Batch:
@@ -61,6 +62,7 @@ class Batch:
         threads: int = 1,
         starts: Any = None,
         games: Any = None,
+        keeps_lines: bool = True,
     ) -> None:
         self._suite = parse_games(game, games)
         self.rules = self._suite[0] if self._suite else find_rules(game)
@@ -92,9 +94,9 @@ class Batch:
             keywords.reveal,
             not keywords.memory,
         )
-        # One choice may fill a whole line, so under shortcuts the keys cannot grow between calls.
-        self.lines = np.zeros((self.size, longest if keywords.shortcuts else 0), np.int16)
-        width = max(self.lines.shape[1] + 1, 32) if keywords.repeats == "mask" else 2
+        self.lines = np.zeros((self.size, longest if keywords.shortcuts and keeps_lines else 0), np.int16)
+        # One choice may take a game to its limit, so under shortcuts the keys cannot grow between calls.
+        width = 2 if keywords.repeats == "allow" else longest + 1 if keywords.shortcuts else 32
         self.keys = np.zeros((self.size, width), np.int64)
         self.keys_in_use = 1
         self.attributes: dict[str, dict[int, Any]] = {}
@@ -186,7 +188,7 @@ class Batch:
             self._seed(seeds)
         used = self._starts if starts is None else starts
         if self.keywords.shortcuts:
-            unused = *self._blank_outcomes(), np.empty(self.size, np.int64)
+            unused = *_NO_OUTPUTS, *self._blank_outcomes(), np.empty(self.size, np.int64)
             self._choose(rows, used, starts is None, np.empty(0, np.int64), *unused)
         else:
             start_bytes = self._start_bytes if starts is None else starts.as_bytes()
@@ -214,7 +216,7 @@ class Batch:
             rows,
             self._games_for(starts),
             starts.source,
-            starts.as_bytes(),
+            self._start_bytes if drawn else starts.as_bytes(),
             drawn,
         )
         choose_rows(
@@ -257,7 +259,7 @@ class Batch:
         return states_at(self.rules_of(row or 0), copy_positions(self.slots["position"], rows))
 
     def line(self, row: int) -> list[int]:
-        """The single moves that a slot's shortcuts have made, without those of autoplay."""
+        """The single moves that a slot's shortcuts have made, but autoplay's. It needs `keeps_lines`."""
         steps = self.lines[row, : self.slots["steps"][row]]
         return steps[steps != slots.NO_ACTION].tolist()
 
@@ -310,8 +312,7 @@ class Batch:
         def step_share(share: slice) -> int:
             if self.keywords.shortcuts:
                 rows, keys_in_use = np.arange(share.start, share.stop), 1
-                self._choose(rows, self._starts, True, actions, rewards, flags, steps)
-                slots.write_rows(self.slots, rows, rows, views, masks)
+                self._choose(rows, self._starts, True, actions, views, masks, rewards, flags, steps)
             else:
                 inputs = (
                     self.slots,

@@ -10,7 +10,8 @@ from dragon_env.engine.rule_columns import rule_row
 from dragon_env.engine.rules import Rules
 from dragon_env.envs.buffers import Recycler
 from dragon_env.envs.keywords import Keywords
-from dragon_env.envs.slots import write_rows
+from dragon_env.envs.slots import POSITION_OFFSET, write_rows
+from dragon_env.observe.card_rows import write_cards
 from dragon_env.observe.kinds import (
     VIEW_SIZES,
     Observations,
@@ -83,14 +84,17 @@ class Outputs:
         self, slots: np.ndarray, rows: Any, observations: Observations, infos: Infos, at: slice
     ) -> None:
         """Write at `at` those outputs of `rows` that the kernels do not."""
-        numbers, out = slots["game"][rows], take(observations, at)
+        numbers = slots["game"][rows]
+        out = observations if len(numbers) == len(infos["action_mask"]) else take(observations, at)
         if self._tells_game:
             infos["game"][at] = numbers
         if self._keywords.observation == "text":
             games = [self._games[number] for number in numbers]
             write_texts(games, self.shown(slots, rows), infos["action_mask"][at], out)
         else:
-            if not self.view_size:
+            if isinstance(out, dict) and isinstance(rows, slice) and self._keywords.memory:
+                write_cards(slots[rows], out, POSITION_OFFSET)
+            elif not self.view_size:
                 write_arrays(self.shown(slots, rows), out)
             if self._shows_rules:
                 tell_rules(self._rule_codes.take(numbers, axis=0), out)

@@ -43,6 +43,7 @@ SLOT = np.dtype(
     ],
     align=True,
 )
+POSITION_OFFSET = dict(SLOT.fields or {})["position"][1]
 GAME = np.dtype([("step_limit", np.int64), ("number", np.int32), ("rules", RULES)], align=True)
 """What a slot takes from the game that it draws."""
 
@@ -54,8 +55,8 @@ TERMINATED, TRUNCATED, WON, ILLEGAL = range(4)
 
 
 @helper
-def offer(slot: Struct, keys: np.ndarray) -> None:
-    offered_moves(slot.position, slot.settings.useful, slot.settings.autoplay, slot.moves)
+def offer(slot: Struct, keys: np.ndarray, useful: bool) -> None:
+    offered_moves(slot.position, useful, slot.settings.autoplay, slot.moves)
     if slot.settings.forgetful and talon_size(slot.position):
         slot.moves[0] |= STOCK_BIT  # to drop an idle draw would tell what the stock holds
     if slot.settings.no_repeats:
@@ -119,7 +120,7 @@ def begin(slot: Struct, keys: np.ndarray, source: int, starts: np.ndarray, drawn
     slot.ended = False
     slot.remembered = 1
     keys[0] = 0
-    offer(slot, keys)
+    offer(slot, keys, slot.settings.useful)
     offer_an_ending(slot)
 
 
@@ -150,7 +151,7 @@ def _take(slot: Struct, keys: np.ndarray, action: int) -> float:
         slot.moves[0] = 0
         return 0.0
     reward = make_move(slot, keys, action)
-    offer(slot, keys)
+    offer(slot, keys, slot.settings.useful)
     return reward
 
 
@@ -162,7 +163,7 @@ def steps_made(slot: Struct) -> int:
 
 
 @helper
-def _write(slot: Struct, observation: np.ndarray, mask: np.ndarray) -> None:
+def write_outputs(slot: Struct, observation: np.ndarray, mask: np.ndarray) -> None:
     write_view(slot.position.known, observation)
     write_mask(slot.moves, mask)
 
@@ -199,7 +200,7 @@ def write_rows(
 ) -> None:
     """Write the observations and masks of `rows` to the rows `at`."""
     for index in range(len(rows)):
-        _write(slots[rows[index]], observations[at[index]], masks[at[index]])
+        write_outputs(slots[rows[index]], observations[at[index]], masks[at[index]])
 
 
 @kernel
@@ -216,7 +217,7 @@ def step_one(
     slot = slots[0]
     illegal = not has_move(slot.moves, action)
     reward = 0.0 if illegal else _take(slot, keys[0], action)
-    _write(slot, observation, mask)
+    write_outputs(slot, observation, mask)
     over = not any_move(slot.moves)
     return reward, over, over and is_won(slot.position), illegal, steps_made(slot) + illegal, slot.remembered
 
@@ -257,6 +258,6 @@ def step_rows(
         if len(steps):
             steps[row] = steps_made(slot) + illegal
         report(slot, slot.steps >= slot.step_limit, illegal, flags, row)
-        _write(slot, observations[row], masks[row])
+        write_outputs(slot, observations[row], masks[row])
         most_keys = max(most_keys, slot.remembered)
     return most_keys

@@ -75,7 +75,14 @@ class SolitaireVectorEnv(PlainSpec, VectorEnv):
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
         self._batch = Batch(
-            game, Keywords.parse(keywords), num_envs, max_episode_steps, threads, starts, games
+            game,
+            Keywords.parse(keywords),
+            num_envs,
+            max_episode_steps,
+            threads,
+            starts,
+            games,
+            keeps_lines=False,
         )
         self._renderer = Renderer(self._batch, render_mode)
         self.num_envs = self._batch.size

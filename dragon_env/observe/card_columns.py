@@ -77,8 +77,8 @@ def _struct(names: Iterable[str]) -> np.dtype:
     return np.dtype([(name, np.uint8) for name in names])
 
 
-# A row of each array as compiled code sees it: with a field for each column.
-ROWS = {key: _struct(names) for key, names in CARD_COLUMNS.items()}
+# The arrays that compiled code writes row by row, as it sees them: with a field for each column.
+ROWS = {key: _struct(CARD_COLUMNS[key]) for key in ("piles", "table", "derived_table")}
 ROWS["derived_talon"] = np.dtype(
     [
         ("up", _struct(_AFTER_A_MOVE)),

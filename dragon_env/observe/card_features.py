@@ -1,34 +1,20 @@
-"""The derived features of `observation="cards"`: what the rules make of the plain facts.
-
-Each function writes into blank rows.
-"""
+"""The derived features of `observation="cards"`: what the rules make of the plain facts."""
 
 import numpy as np
 
-from dragon_env.engine.cards import (
-    ACES,
-    N_PILES,
-    N_RANKS,
-    NO_CARD,
-    TO_FOUNDATION,
-    action_of,
-    holds,
-    rank_of,
-    suit_of,
-)
-from dragon_env.engine.chains import TURNS_A_CARD, what_follows, what_it_awaits
+from dragon_env.engine.cards import ACES, KINGS, N_PILES, NO_CARD, rank_of, suit_of
 from dragon_env.engine.moves import next_home, pile_tops
-from dragon_env.engine.position import UNSEEN, fits_on
-from dragon_env.engine.pruning import reachable_cards, wanted_cards
-from dragon_env.engine.shortcuts import take_shortcut
-from dragon_env.engine.twins import children
+from dragon_env.engine.position import UNSEEN, deck_cards, fits_on, talon_size
+from dragon_env.engine.pruning import reachable_indices
+from dragon_env.engine.twins import children, parents, twins
 from dragon_env.jit import Struct, helper
-from dragon_env.jit.intrinsics import count_bits, lowest_bit, record_bytes, unsigned
-from dragon_env.observe.card_columns import CARD_COLUMNS
+from dragon_env.jit.columns import Column, column, flags_of, look_up, look_up_16, running_sums, set_of, where
+from dragon_env.jit.intrinsics import count_bits, lowest_bit, unsigned
+from dragon_env.jit.lanes import pick_cards
+from dragon_env.observe.card_places import CARD, RANK, SUIT, Places
 
 _MOST_LEAD = 4
-# The flags for how a chain ends or starts lie side by side, in the order of engine/chains.py.
-_FREES, _AWAITS = map(CARD_COLUMNS["derived_cards"].index, ("frees_on", "awaits_on"))
+_SUIT_A, _SUIT_B, _MODULO_3 = SUIT ^ 1, SUIT ^ 2, CARD % 3
 
 
 @helper
@@ -45,68 +31,73 @@ def _built_on(position: Struct, cards: int) -> int:
 
 
 @helper
-def places_on_offer(position: Struct) -> tuple[int, int, int]:
-    """The cards that the top of some pile takes, those that two do, and those that an empty pile takes."""
-    once = twice = empty = 0
+def _breaks(at: Places, out_of_order: Column) -> Column:
+    """For each card of a pile, the cards above it that are `out_of_order`."""
+    if not set_of(out_of_order):  # as always in Klondike
+        return at.above & 0
+    so_far = running_sums(look_up(where(out_of_order, 1, 0), at.line))
+    return look_up(so_far, at.spot + at.above) - look_up(so_far, at.spot)
+
+
+@helper
+def describe_colours(position: Struct, at: Places) -> tuple[Column, Column, Column]:
+    """The columns from `lead` to `twin_unseen`, in a game of alternating colours."""
+    in_play, home = at.in_pile | at.in_talon, column(position.known.home)
+    home_a, home_b = look_up_16(home, column(_SUIT_A)), look_up_16(home, column(_SUIT_B))
+    lead = column(RANK) - where(home_a < home_b, home_a, home_b)
+    return (
+        (in_play & (lead > 0)) * where(lead < _MOST_LEAD, lead, _MOST_LEAD),
+        in_play & flags_of(twins(set_of(at.in_pile))),
+        in_play & flags_of(twins(set_of(at.place == UNSEEN))),
+    )
+
+
+@helper
+def describe_cards(position: Struct, at: Places, reachable: int) -> tuple[Column, ...]:
+    """The columns of `derived_cards` up to `draw_phase`."""
+    in_play, on_a_card, in_an_empty_pile = at.in_pile | at.in_talon, 0, 0
     for pile in range(N_PILES):
         fitting, is_empty = fits_on(position, position.top[pile]), position.top[pile] == NO_CARD
-        empty |= fitting * is_empty
-        twice |= once & fitting * (not is_empty)
-        once |= fitting * (not is_empty)
-    return once, twice, empty
+        in_an_empty_pile |= fitting * is_empty
+        on_a_card |= fitting * (not is_empty) & ~set_of(at.place == pile)
+    goes_up = in_play & (at.home_gap == 0), at.home_gap == 1
+    fits = in_play & flags_of(on_a_card), in_play & flags_of(in_an_empty_pile)
+    on_face_up, is_settled = at.pile_index > at.pile_face_down, flags_of(position.settled)
+    breaks = _breaks(at, on_face_up & ~is_settled)
+    runs = on_face_up & is_settled, at.in_pile & (breaks == 0), breaks
+    index = at.talon_index
+    draws = (
+        at.in_talon & flags_of(reachable),
+        look_up_16(column(_MODULO_3), where(index < 12, index, index - 12)),
+    )
+    return goes_up + fits + runs + draws
 
 
 @helper
-def describe_card(
-    position: Struct, card: int, offer: tuple[int, ...], own_pile_takes: int, facts: Struct, out: Struct
-) -> None:
-    """What holds for a card in play, wherever it lies. `offer` is from `places_on_offer`."""
-    once, twice, empty = offer
-    view, rank, suit = position.known, facts.rank + 0, facts.suit
-    facts.home_gap = gap = rank - view.home[suit]
-    out.goes_up, out.goes_up_second = gap == 0, gap == 1
-    out.fits_a_card, out.fits_an_empty_pile = holds(twice | once & ~own_pile_takes, card), holds(empty, card)
-    if not position.rules.same_suit:
-        twin_place = view.place[unsigned(N_RANKS * (suit ^ 3) + rank)]
-        out.lead = min(max(lead_over_other_colour(position, card), 0), _MOST_LEAD)
-        out.twin_in_pile, out.twin_unseen = twin_place < N_PILES, twin_place == UNSEEN
+def _places_for(position: Struct, cards: int) -> int:
+    """The cards that any of these fit on."""
+    return (cards & ~KINGS) << 1 if position.rules.same_suit else parents(cards)
 
 
 @helper
-def describe_chains(
-    position: Struct, grid: np.ndarray, rows: tuple[np.ndarray, ...], out: np.ndarray
-) -> None:
-    """The features and links of a game that builds in suit. `rows` has the plain facts already."""
-    cards, links, derived = rows
-    in_play = 0
-    for card in range(len(cards)):
-        in_play |= (cards[card].in_pile + cards[card].in_talon) << card
-    while in_play:
-        card = lowest_bit(in_play)
-        in_play &= in_play - 1
-        row, link, features = cards[unsigned(card)], links[unsigned(card)], derived[unsigned(card)]
-        if link.under < NO_CARD:
-            out[unsigned(card)].freed = links[link.under].lower
-        if link.higher < NO_CARD:
-            out[unsigned(card)].blocker = links[link.higher].over
-            higher = cards[link.higher]
-            same_pile = row.in_pile & (higher.place == row.place)
-            features.higher_above = same_pile & (higher.pile_index > row.pile_index)
-            features.higher_buried = same_pile & (higher.pile_index + 1 < row.pile_index)
-        if row.in_pile and not row.face_down:
-            ending, length, ups, below, blocked = what_follows(position, card)
-            record_bytes(features)[_FREES + ending] = 1
-            features.frees_length, features.frees_ups, features.frees_blocked = length, ups, blocked
-            features.frees_depth = (ending == TURNS_A_CARD) * below
-            start, length, blocked = what_it_awaits(position, grid, card)
-            record_bytes(features)[_AWAITS + start] = 1
-            features.awaits_length, features.awaits_blocked = length, blocked
+def _helpers(position: Struct, reachable: int, stranded: int) -> int:
+    """The `reachable` cards that, alone or with others of them, make a place for a `stranded` one."""
+    helpers = row = _places_for(position, stranded) & reachable
+    while row:
+        row = _places_for(position, row) & reachable
+        helpers |= row
+    return helpers
 
 
 @helper
 def deepest_helped(position: Struct, card: int, reachable: int, stranded: int) -> int:
     """The most face-down cards under a `stranded` card that gets a place from `card` and `reachable` ones."""
-    helped = row = _built_on(position, 1 << card)
+    return _deepest_helped_by_any(position, 1 << card, reachable, stranded)
+
+
+@helper
+def _deepest_helped_by_any(position: Struct, cards: int, reachable: int, stranded: int) -> int:
+    helped = row = _built_on(position, cards)
     while row & reachable:
         row = _built_on(position, row & reachable)
         helped |= row
@@ -119,69 +110,72 @@ def deepest_helped(position: Struct, card: int, reachable: int, stranded: int) -
 
 
 @helper
-def _write_prospects(position: Struct, reachable: int, covers: int, out: Struct) -> int:
-    """What the `reachable` cards are good for. Returns the cards that are wanted."""
-    have_a_place, going_up = _built_on(position, pile_tops(position)), next_home(position)
-    wanted, placeable = wanted_cards(position), reachable & have_a_place
-    helpers = deepest = 0
-    while placeable:
-        depth = deepest_helped(position, lowest_bit(placeable), reachable, covers & ~have_a_place)
-        helpers, deepest = helpers + (depth > 0), max(deepest, depth)
-        placeable &= placeable - 1
+def _write_prospects(position: Struct, sets: tuple[int, int, int, int], covers: int, out: Struct) -> int:
+    """What some reachable cards are good for. Returns the cards that are wanted.
+
+    `sets` are those, the tops of the piles, the cards that an empty pile takes, and those that go up next.
+    """
+    reachable, tops, for_empty_piles, going_up = sets
+    have_a_place = _built_on(position, tops)
+    wanted, stranded = have_a_place | for_empty_piles | going_up, covers & ~have_a_place
+    helpers = _helpers(position, reachable, stranded) & have_a_place
+    if helpers:
+        out.helpers = count_bits(helpers)
+        out.deepest_helped = _deepest_helped_by_any(position, helpers, reachable, stranded)
     out.going_up, out.wanted = count_bits(reachable & going_up), count_bits(reachable & wanted)
-    out.helpers, out.deepest_helped = helpers, deepest
     out.going_up_second = count_bits(reachable & going_up << 1 & ~ACES)
     return wanted
 
 
 @helper
-def _pile_for(position: Struct, card: int) -> int:
-    """A pile that takes a card: an empty one only if no other does."""
-    empty = other = -1
-    for pile in range(N_PILES):
-        top = position.top[pile]
-        empty = pile if top == NO_CARD else empty
-        other = pile if (top != NO_CARD) & holds(fits_on(position, top), card) else other
-    return other if other >= 0 else empty
+def _reachable_without(position: Struct, index: int) -> int:
+    """A card taken from the talon shifts the others, and so changes which of them can be reached."""
+    indices = reachable_indices(position.rules.draw, index, talon_size(position) - 1)
+    earlier = indices & (1 << index) - 1
+    return pick_cards(position.talon, earlier | (indices ^ earlier) << 1)
 
 
 @helper
 def _describe_taking(
-    position: Struct, card: int, to: int, reachable: int, covers: int, spare: np.ndarray, out: Struct
+    position: Struct, others: int, sets: tuple[int, int, int, int], covers: int, out: Struct
 ) -> None:
-    """A card taken from the talon shifts the others, and so changes which of them can be reached."""
-    spare[0] = position
-    take_shortcut(spare[0], action_of(card, to))
-    then = reachable_cards(spare[0])
-    wanted = _write_prospects(spare[0], then, covers, out)
-    out.wanted_gained, out.gained = count_bits(then & ~reachable & wanted), count_bits(then & ~reachable)
-    out.wanted_lost = count_bits(reachable & ~then & ~(1 << card) & wanted)
+    """`others` are the other cards that were reachable before the move, and `sets` hold after it."""
+    then, wanted = sets[0], _write_prospects(position, sets, covers, out)
+    out.wanted_gained, out.gained = count_bits(then & ~others & wanted), count_bits(then & ~others)
+    out.wanted_lost = count_bits(others & ~then & wanted)
 
 
 @helper
 def describe_draws(
-    position: Struct,
-    reachable: int,
-    talon_unseen: int,
-    covers: int,
-    spare: np.ndarray,
-    table: Struct,
-    talon: np.ndarray,
+    position: Struct, reachable: int, talon_unseen: int, covers: int, table: Struct, talon: np.ndarray
 ) -> None:
-    """`covers` are the cards that lie right on face-down ones; `spare` holds a position to try moves in."""
+    """Write into blank rows. `covers` are the cards that lie right on face-down ones."""
     table.waste_in_threes, table.reachable = position.known.waste_size % 3 == 0, count_bits(reachable)
     if talon_unseen or not reachable:
         return
-    cards = reachable & _write_prospects(position, reachable, covers, table)
-    stranded, going_up = covers & ~_built_on(position, pile_tops(position)), next_home(position)
-    once, _, empty = places_on_offer(position)
+    tops, going_up, for_an_empty_pile = pile_tops(position), next_home(position), fits_on(position, NO_CARD)
+    empty_piles, have_a_place = N_PILES - count_bits(tops), _built_on(position, tops)
+    for_empty_piles = for_an_empty_pile * (empty_piles > 0)
+    cards = reachable & _write_prospects(
+        position, (reachable, tops, for_empty_piles, going_up), covers, table
+    )
+    stranded = covers & ~have_a_place
+    helpers = _helpers(position, reachable, stranded)
     while cards:
         card = lowest_bit(cards)
         cards &= cards - 1
-        row = talon[position.known.index[card]]
-        if holds(going_up, card):
-            _describe_taking(position, card, TO_FOUNDATION, reachable, covers, spare, row.up)
-        if holds(once | empty, card):
-            depth = deepest_helped(position, card, reachable, stranded)
-            row.helps, row.helps_depth = depth > 0, depth
-            _describe_taking(position, card, _pile_for(position, card), reachable, covers, spare, row.built)
+        own, index = 1 << card, position.known.index[card]
+        row, then = talon[index], _reachable_without(position, index)
+        if own & going_up:
+            next_up = going_up ^ own | own << 1 & ~ACES & deck_cards(position)
+            _describe_taking(
+                position, reachable ^ own, (then, tops, for_empty_piles, next_up), covers, row.up
+            )
+        if own & (have_a_place | for_empty_piles):
+            if own & helpers:
+                row.helps, row.helps_depth = 1, deepest_helped(position, card, reachable, stranded)
+            # Twins take the same cards, so it does not matter which of them is built on.
+            bases = tops & _places_for(position, own)
+            still_empty = for_an_empty_pile * (empty_piles > (bases == 0))
+            after = then, tops ^ bases & -bases | own, still_empty, going_up
+            _describe_taking(position, reachable ^ own, after, covers, row.built)

@@ -1,104 +1,83 @@
 """`observation="cards"`: a row for each card. Only `position.known` decides which cards may be named."""
 
+import operator
+
 import numpy as np
 
-from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS, NO_CARD, holds
+from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS, NO_CARD
 from dragon_env.engine.position import (
     FOUNDATION,
     POSITION,
     UNSEEN,
     count_face_down,
     count_home,
-    fits_on,
     reserve_size,
     talon_size,
 )
 from dragon_env.engine.pruning import reachable_cards
 from dragon_env.jit import Struct, helper, kernel
-from dragon_env.jit.intrinsics import unsigned
-from dragon_env.observe.card_columns import CARD_SHAPES, ROWS, SOME_UNSEEN_CARD, cards_space
-from dragon_env.observe.card_features import describe_card, describe_chains, describe_draws, places_on_offer
+from dragon_env.jit.columns import Column, column, look_up_16, set_of, store_columns, where
+from dragon_env.jit.intrinsics import count_bits
+from dragon_env.jit.prefetch import CACHE_LINE, prefetch
+from dragon_env.observe.card_chains import describe_chains
+from dragon_env.observe.card_columns import CARD_COLUMNS, CARD_SHAPES, ROWS
+from dragon_env.observe.card_features import describe_cards, describe_colours, describe_draws
+from dragon_env.observe.card_places import CARD, RANK, SUIT, Places, find_places
 
-__all__ = ["CARD_SHAPES", "cards_space", "observe_cards", "write_cards"]
-
-
-def _fixed_rows(ranks: int) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes of `cards` and `links`, with only what never changes in a deck of so many ranks."""
-    card = np.arange(N_CARDS)
-    suit, rank = np.divmod(card, N_RANKS)
-    cards = np.zeros(N_CARDS, ROWS["cards"])
-    cards["rank"], cards["suit"], cards["is_king"] = rank, suit, rank == ranks - 1
-    links = np.full(CARD_SHAPES["links"], NO_CARD, np.uint8).ravel().view(ROWS["links"])
-    for name, other in (("", suit), ("_a", suit ^ 1), ("_b", suit ^ 2)):
-        links[f"higher{name}"] = np.where(rank + 1 < ranks, N_RANKS * other + rank + 1, NO_CARD)
-        links[f"lower{name}"] = np.where((rank > 0) & (rank < ranks), N_RANKS * other + rank - 1, NO_CARD)
-    return cards.view(np.uint8), links.view(np.uint8)
-
-
-_FIXED_CARDS, _FIXED_LINKS = map(np.stack, zip(*map(_fixed_rows, range(N_RANKS + 1)), strict=True))
+# The cards of the same rank in the two suits of the other colour.
+_LEVEL_A, _LEVEL_B = (N_RANKS * (SUIT ^ other) + RANK for other in (1, 2))
+_COLOURS, _CHAINS = map(CARD_COLUMNS["derived_cards"].index, ("lead", "higher_above"))
+_NO_COLOURS, _NO_CHAINS = (0,) * (_CHAINS - _COLOURS), (0,) * (len(CARD_COLUMNS["derived_cards"]) - _CHAINS)
+_POSITION_SIZE = POSITION.itemsize
+_in_order = operator.itemgetter(*CARD_SHAPES)
+_PILE, _TABLE, _PROSPECTS, _TAKING = ROWS.values()
 
 
 @helper
-def _link(view: Struct, card: int) -> int:
-    return SOME_UNSEEN_CARD if card != NO_CARD and view.place[unsigned(card)] == UNSEEN else card
+def _covers(at: Places) -> Column:
+    return (at.pile_index == at.pile_face_down) & (at.pile_face_down > 0)
 
 
 @helper
-def _write_pile(
-    position: Struct, pile: int, offer: tuple[int, ...], rows: tuple[np.ndarray, ...], grid: np.ndarray
-) -> int:
-    """Write the rows of a pile's seen cards, and note them in `grid`. Returns its `covers` card, as a set."""
-    cards, links, derived = rows
-    view, settled = position.known, position.settled
-    height, down, top = view.height[pile], view.face_down[pile], position.top[pile]
-    if not height:
-        return 0
-    under_reserve, takes_here = pile < reserve_size(position), fits_on(position, top)
-    card, over, breaks = top + 0, NO_CARD, 0
-    for index in range(height - 1, -1, -1):
-        row, link, features = cards[unsigned(card)], links[unsigned(card)], derived[unsigned(card)]
-        under = position.under[unsigned(card)] + 0
-        grid[pile, unsigned(index)] = card
-        row.in_pile, row.pile_index, row.above = 1, index, height - 1 - index
-        row.pile_face_down, row.face_down, row.under_reserve = down, index < down, under_reserve
-        link.under, link.over, link.pile_top = under, over, top
-        describe_card(position, card, offer, takes_here, row, features)
-        in_order = (index > down) & holds(settled, card)
-        features.in_order, features.heads_a_run, features.breaks = in_order, breaks == 0, breaks
-        breaks += (index > down) - in_order
-        if index <= down and _link(view, under) >= NO_CARD:
-            link.under, row.is_bottom = _link(view, under), index == 0
-            break
-        card, over = under, card
-    cards[top].is_top = 1
-    lowest_face_up = cards[grid[pile, down]]
-    lowest_face_up.covered, lowest_face_up.covers = down, down > 0
-    return (down > 0) << grid[pile, down]
+def _write_facts(position: Struct, at: Places, out: np.ndarray) -> None:
+    rank, covers = column(RANK), _covers(at)
+    identity = rank, column(SUIT), rank == position.rules.ranks - 1
+    place = at.place, at.place == UNSEEN, at.place == FOUNDATION, at.in_pile, at.in_talon, at.home_gap
+    depth = at.pile_index, at.above, at.pile_face_down, covers * at.pile_face_down
+    is_top, is_bottom = at.in_pile & (at.above == 0), at.in_pile & (at.pile_index == 0)
+    in_pile = is_top, is_bottom, at.in_pile & ~at.face_up, covers, at.place < reserve_size(position)
+    in_talon = at.talon_index, at.in_talon & (at.talon_index == position.known.waste_size - 1)
+    store_columns(out, N_CARDS, identity + place + depth + in_pile + in_talon)
 
 
 @helper
-def _write_talon(
-    position: Struct, offer: tuple[int, ...], reachable: int, rows: tuple[np.ndarray, ...]
-) -> int:
-    """Write the rows of the talon's seen cards, and return how many it has that are unseen."""
-    cards, links, derived = rows
-    view, waste_size = position.known, position.known.waste_size
-    unseen, before = 0, NO_CARD
-    for index in range(talon_size(position)):
-        card = position.talon[index] + 0
-        if view.place[unsigned(card)] == UNSEEN:
-            card = SOME_UNSEEN_CARD
-            unseen += 1
-        else:
-            row, features = cards[unsigned(card)], derived[unsigned(card)]
-            row.in_talon, row.talon_index, row.waste_top = 1, index, index == waste_size - 1
-            links[unsigned(card)].under = before
-            describe_card(position, card, offer, 0, row, features)
-            features.reachable, features.draw_phase = holds(reachable, card), unsigned(index) % unsigned(3)
-        if before < NO_CARD:
-            links[unsigned(before)].over = card
-        before = card
-    return unseen
+def _write_links(position: Struct, at: Places, out: np.ndarray) -> None:
+    rank, ranks = column(RANK), position.rules.ranks
+    has_higher, has_lower = rank < ranks - 1, (rank > 0) & (rank < ranks)
+    links = (
+        where(has_higher, column(CARD) + 1, NO_CARD),
+        where(has_lower, column(CARD) - 1, NO_CARD),
+        at.under,
+        at.over,
+        where(at.in_pile, look_up_16(column(position.top), at.place), NO_CARD),
+        where(has_higher, column(_LEVEL_A) + 1, NO_CARD),
+        where(has_higher, column(_LEVEL_B) + 1, NO_CARD),
+        where(has_lower, column(_LEVEL_A) - 1, NO_CARD),
+        where(has_lower, column(_LEVEL_B) - 1, NO_CARD),
+    )
+    store_columns(out, N_CARDS, links)
+
+
+@helper
+def _write_derived(position: Struct, at: Places, reachable: int, out: np.ndarray, links: np.ndarray) -> None:
+    features = describe_cards(position, at, reachable)
+    if position.rules.same_suit:
+        chains, along_chains = describe_chains(position, at)
+        store_columns(out, N_CARDS, features + _NO_COLOURS + chains)
+        store_columns(links, N_CARDS, along_chains)
+    else:
+        store_columns(out, N_CARDS, features + describe_colours(position, at) + _NO_CHAINS)
+        store_columns(links, N_CARDS, (NO_CARD, NO_CARD))
 
 
 @helper
@@ -119,68 +98,48 @@ def _write_table(position: Struct, talon_unseen: int, piles: np.ndarray, table: 
 
 
 @helper
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for index in range(len(source)):
-        target[index] = source[index]
+def _clear(memory: np.ndarray) -> None:
+    flat = memory.flat
+    for offset in range(memory.size):
+        flat[offset] = 0
 
 
 @helper
-def _fill(target: np.ndarray, value: int) -> None:
-    for index in range(len(target)):
-        target[index] = value
+def _prefetch_next(row: np.ndarray) -> None:
+    for offset in range(row.size, 2 * row.size, CACHE_LINE):
+        prefetch(row, offset)
 
 
 @kernel
-def _write_rows(
-    positions: np.ndarray,
-    out: tuple[np.ndarray, ...],
-    as_bytes: tuple[np.ndarray, ...],
-    spare: np.ndarray,
-    grid: np.ndarray,
-) -> None:
-    """`as_bytes` is the memory of `out` again: blank rows are set fastest through it."""
-    cards, links, piles, table, derived, derived_links, derived_table, derived_talon = out
-    for at in range(len(positions)):
-        position = positions[at]
-        view, own = position.known, cards[at]
-        _copy(_FIXED_CARDS[position.rules.ranks], as_bytes[0][at])
-        _copy(_FIXED_LINKS[position.rules.ranks], as_bytes[1][at])
-        _fill(as_bytes[4][at], 0)
-        _fill(as_bytes[5][at], NO_CARD)
-        _fill(as_bytes[6][at], 0)
-        _fill(as_bytes[7][at], 0)
-        for card in range(N_CARDS):
-            row, place = own[card], view.place[card]
-            row.place, row.unseen, row.home = place, place == UNSEEN, place == FOUNDATION
-        rows, offer, reachable = (
-            (own, links[at], derived[at]),
-            places_on_offer(position),
-            reachable_cards(position),
-        )
-        covers = 0
-        for pile in range(N_PILES):
-            covers |= _write_pile(position, pile, offer, rows, grid)
-        talon_unseen = _write_talon(position, offer, reachable, rows)
-        _write_table(position, talon_unseen, piles[at], table[at, 0])
-        if position.rules.same_suit:
-            describe_chains(position, grid, rows, derived_links[at])
-        describe_draws(
-            position, reachable, talon_unseen, covers, spare, derived_table[at, 0], derived_talon[at]
-        )
+def _write_rows(records: np.ndarray, offset: int, out: tuple[np.ndarray, ...]) -> None:
+    """Each row of `records` has the bytes of a position, from `offset` on."""
+    cards, links, piles, tables, derived, derived_links, derived_tables, derived_talon = out
+    for row in range(len(records)):
+        position = records[row, offset : offset + _POSITION_SIZE].view(POSITION)[0]
+        _prefetch_next(records[row])
+        at, reachable = find_places(position), reachable_cards(position)
+        _prefetch_next(cards[row])
+        _write_facts(position, at, cards[row])
+        _prefetch_next(links[row])
+        _prefetch_next(derived_talon[row])
+        _write_links(position, at, links[row])
+        _prefetch_next(derived[row])
+        _write_derived(position, at, reachable, derived[row], derived_links[row])
+        talon_unseen = talon_size(position) - count_bits(set_of(at.in_talon))
+        _write_table(position, talon_unseen, piles[row].view(_PILE)[:, 0], tables[row].view(_TABLE)[0])
+        _clear(derived_tables[row])
+        _clear(derived_talon[row])
+        prospects, takings = derived_tables[row].view(_PROSPECTS)[0], derived_talon[row].view(_TAKING)[:, 0]
+        describe_draws(position, reachable, talon_unseen, set_of(_covers(at)), prospects, takings)
 
 
-def write_cards(positions: np.ndarray, out: dict[str, np.ndarray]) -> None:
-    """Fill `out`: for each key, a contiguous `uint8` array of shape `(len(positions), *CARD_SHAPES[key])`."""
-    if len(positions):
-        if not (positions.flags.c_contiguous and positions.flags.writeable):  # those would need other kernels
-            positions = positions.view(f"V{POSITION.itemsize}").copy().view(POSITION)  # quickest as bytes
-        as_bytes = tuple(out[key].reshape(len(positions), -1) for key in ROWS)
-        rows = tuple(map(np.ndarray.view, as_bytes, ROWS.values()))
-        _write_rows(positions, rows, as_bytes, np.empty(1, POSITION), np.empty((N_PILES, N_CARDS), np.int8))
+def write_cards(records: np.ndarray, out: dict[str, np.ndarray], offset: int = 0) -> None:
+    """Fill `out`: for each key, a contiguous `uint8` array of shape `(len(records), *CARD_SHAPES[key])`.
 
-
-def observe_cards(positions: np.ndarray) -> dict[str, np.ndarray]:
-    """The observations of an array of positions, as new arrays."""
-    out = {key: np.empty((len(positions), *shape), np.uint8) for key, shape in CARD_SHAPES.items()}
-    write_cards(positions, out)
-    return out
+    `records` are positions, or hold one each from byte `offset` on, which saves a batch from copying them.
+    """
+    if len(records):
+        as_bytes = records[:, None].view(np.uint8)
+        if not (as_bytes.flags.c_contiguous and as_bytes.flags.writeable):  # those would need other kernels
+            as_bytes = as_bytes.copy()
+        _write_rows(as_bytes, offset, _in_order(out))

@@ -1,7 +1,8 @@
 """Every kind of observation, for an array of positions."""
 
+import math
 from collections.abc import Callable, Iterable
-from itertools import product
+from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,15 @@ from dragon_env.engine.position import COMPACT_SIZE, POSITION, UNSEEN, show, sho
 from dragon_env.engine.rule_columns import RULE_HIGHS, rule_row, shows_rules
 from dragon_env.engine.rules import Rules
 from dragon_env.jit import Struct, helper, kernel
-from dragon_env.observe.card_rows import CARD_SHAPES, cards_space, write_cards
+from dragon_env.observe.card_columns import CARD_SHAPES, cards_space
+from dragon_env.observe.card_rows import write_cards
 from dragon_env.observe.planes import PLANES_SIZE, compact_high, rules_as_planes, write_view
 from dragon_env.observe.text import position_in_words, text_space
 
 OBSERVATIONS = ("planes", "compact", "cards", "text")
 VIEW_SIZES = {"planes": PLANES_SIZE, "compact": COMPACT_SIZE}
 """The observations that are one row of bytes, which `write_view` writes."""
+_WHOLE = np.dtype((np.void, POSITION.itemsize))
 
 Observations = Any
 """One for each position: an array, a dict of arrays, or an array of strings."""
@@ -87,7 +90,7 @@ def _write_views(positions: np.ndarray, out: np.ndarray) -> None:
 
 def copy_positions(positions: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
     """A contiguous copy of some rows. It goes by bytes, as NumPy would go field by field."""
-    return positions.view(f"V{POSITION.itemsize}")[rows].copy().view(POSITION)
+    return np.frombuffer(positions.view(_WHOLE)[rows].copy(), POSITION)
 
 
 def check_sight(reveal: bool, memory: bool) -> None:
@@ -112,6 +115,15 @@ def as_shown(positions: np.ndarray, reveal: bool = False, memory: bool = True) -
     return positions
 
 
+def _side_by_side(shapes: dict[str, tuple[int, ...]]) -> tuple[list[tuple[str, Any, int]], int]:
+    """Each array's key, shape and start, and the size of them all."""
+    *starts, size = accumulate(map(math.prod, shapes.values()), initial=0)
+    return list(zip(shapes, shapes.values(), starts, strict=True)), size
+
+
+_CARD_PARTS = _side_by_side(CARD_SHAPES), _side_by_side(CARD_SHAPES | {"rules": RULE_HIGHS.shape})
+
+
 def empty_observations(
     observation: str,
     count: int,
@@ -119,8 +131,11 @@ def empty_observations(
     show_rules: bool = False,
 ) -> Observations:
     if observation == "cards":
-        shapes = CARD_SHAPES | {"rules": RULE_HIGHS.shape} if show_rules else CARD_SHAPES
-        return {key: empty((count, *shape), np.uint8) for key, shape in shapes.items()}
+        parts, size = _CARD_PARTS[show_rules]
+        memory = empty((count * size,), np.uint8)  # one for all, which a step gets faster than eight
+        return {
+            key: np.ndarray((count, *shape), np.uint8, memory, count * start) for key, shape, start in parts
+        }
     if observation == "text":
         return np.empty(count, object)
     return empty((count, VIEW_SIZES[observation] + show_rules * len(_RULE_HIGHS[observation])), np.uint8)

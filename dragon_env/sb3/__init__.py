@@ -79,7 +79,16 @@ class SolitaireVecEnv(VecEnv):
         **keywords: Any,
     ) -> None:
         self.render_mode = render_mode
-        self._batch = Batch(game, Keywords.parse(keywords), n_envs, max_episode_steps, threads, starts, games)
+        self._batch = Batch(
+            game,
+            Keywords.parse(keywords),
+            n_envs,
+            max_episode_steps,
+            threads,
+            starts,
+            games,
+            keeps_lines=False,
+        )
         self._renderer = Renderer(self._batch, render_mode)
         self._actions: Any = None
         super().__init__(self._batch.size, self._batch.observation_space, self._batch.action_space())
