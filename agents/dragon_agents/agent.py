@@ -8,7 +8,6 @@ import numpy as np
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import nn
 
-import dragon_env
 from dragon_agents import classes
 from dragon_agents.policy import CardPolicy, FlatPolicy, ModulePolicy
 from dragon_agents.settings import Settings
@@ -37,9 +36,10 @@ def policy_recipe(settings: Settings) -> tuple[type[MaskableActorCriticPolicy], 
     return ModulePolicy, {"module": own, "module_keywords": keywords}
 
 
-def label(policy: Any, game: str, keywords: dict[str, Any]) -> None:
+def label(policy: Any, settings: Settings, keywords: dict[str, Any]) -> None:
     """Note on a policy what it was trained for, which is how `evaluate` will play it."""
-    policy.rules, policy.game, policy.keywords = find_rules(game), game, keywords
+    policy.game = None if settings.on_suite else settings.game  # with none, it plays any
+    policy.rules, policy.keywords = policy.game and find_rules(policy.game), keywords
 
 
 class PolicyAgent:
@@ -47,6 +47,8 @@ class PolicyAgent:
 
     def __init__(self, policy: Any) -> None:
         self.policy, self.game, self.keywords = policy, policy.game, dict(policy.keywords)
+        if self.game is None:  # a split has many games, and each batch ends in calls with few positions
+            self.batch_size = 1000
 
     def __call__(self, observations: Any, masks: np.ndarray) -> np.ndarray:
         masks = np.asarray(masks, np.bool_)
@@ -77,13 +79,13 @@ class ShortcutPolicyAgent(ShortcutAgent):
 def stored_agent(stored: Stored) -> PolicyAgent | ShortcutPolicyAgent:
     """The agent of weights that PPO trained."""
     settings, keywords = stored.settings, stored.settings.keywords()
-    if settings.policy == "card" and settings.memory:
+    if settings.policy == "card" and settings.memory and not settings.on_suite:
         keywords["observation"] = "compact"  # one array is easier to play with, and holds the same
-    with gym.make(dragon_env.GAMES[settings.game].env_id, **keywords) as env:
+    with gym.make(settings.env_id, **keywords) as env:
         spaces = env.observation_space, env.action_space
     policy_class, policy_keywords = policy_recipe(settings)
     policy = policy_class(*spaces, lambda _: 0.0, **policy_keywords)
     restore(stored, policy)
-    label(policy, settings.game, keywords)
-    plays_single_moves = settings.shortcuts and keywords["observation"] == "compact"
+    label(policy, settings, keywords)
+    plays_single_moves = settings.shortcuts and keywords["observation"] == "compact" and not settings.on_suite
     return ShortcutPolicyAgent(policy) if plays_single_moves else PolicyAgent(policy)

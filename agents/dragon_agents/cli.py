@@ -12,8 +12,8 @@ from pydantic import create_model
 from pydantic_settings import BaseSettings, CliSettingsSource
 
 from dragon_agents import seeds, training
-from dragon_agents.settings import TYPES, Settings, from_text, read_settings_file
-from dragon_env.toolkit import RunFolder, find_rules, open_game, rate_in_words
+from dragon_agents.settings import TYPES, Settings, from_text, game_name, read_settings_file
+from dragon_env.toolkit import RunFolder, rate_in_words
 
 
 def _parser() -> tuple[argparse.ArgumentParser, CliSettingsSource[Any]]:
@@ -44,7 +44,7 @@ def _given(args: argparse.Namespace, flags: dict[str, Any]) -> dict[str, Any]:
         given.pop("steps", None)
     given |= {name: from_text(name, value) for name, value in flags.items()}
     if isinstance(given.get("game"), str) and not given.get("rules"):
-        given["game"] = open_game(given["game"]).name
+        given["game"] = game_name(given["game"])
     return given
 
 
@@ -60,7 +60,7 @@ def _report(result: dict[str, Any], folder: RunFolder) -> None:
 
 
 def _latest(given: dict[str, Any], seed: int | None) -> RunFolder:
-    return RunFolder.latest(find_rules(given["game"]).name if "game" in given else None, seed)
+    return RunFolder.latest(game_name(given["game"]) if "game" in given else None, seed)
 
 
 def _run_seeds(args: argparse.Namespace, given: dict[str, Any]) -> None:

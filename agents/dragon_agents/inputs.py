@@ -10,9 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dragon_env.toolkit import CARD_COLUMNS
+from dragon_env.toolkit import CARD_COLUMNS, RULE_COLUMNS
 
 Formula = Callable[..., list[Any]]
+RULE_INPUTS = 8
 
 
 def card_inputs(card: Any, derived: Any) -> list[Any]:
@@ -74,6 +75,13 @@ def talon_inputs(talon: Any) -> list[Any]:
         return _prospects(talon, prefix) + [getattr(talon, prefix + name) / by for name, by in scales.items()]
 
     return [talon.helps, talon.helps_depth / 3, *after("built_"), 0, 0, *after("up_")]
+
+
+def rule_inputs(rules: Tensor) -> Tensor:
+    """Not the piles as dealt: the table shows what matters of them, and they would only name the game."""
+    rule = SimpleNamespace(**dict(zip(RULE_COLUMNS, rules.float().unbind(1), strict=True)))
+    switches = [rule.same_suit, rule.kings_only, rule.ordered_runs, *(rule.draw > more for more in range(4))]
+    return torch.stack([*(2 * switch - 1.0 for switch in switches), (rule.ranks - 11) / 2], 1)
 
 
 def column(key: str, name: str) -> int:

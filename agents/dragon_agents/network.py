@@ -8,7 +8,8 @@ from torch.nn import functional
 
 from dragon_agents import inputs
 from dragon_agents.inputs import Inputs, column
-from dragon_env.toolkit import find_rules
+from dragon_agents.settings import is_suite
+from dragon_env.toolkit import RULE_COLUMNS, find_rules
 
 N_ACTIONS = 417
 NO_MOVE = -1e4
@@ -49,15 +50,18 @@ def _gather(shared: Tensor, cards: Tensor, links: Tensor) -> Tensor:
 class CardNetwork(nn.Module):
     """Each card reads its neighbours for some rounds; each move then reads the cards that it touches.
 
-    Without `derived`, it reads only the plain facts of `observation="cards"`.
+    Without `derived`, it reads only the plain facts of `observation="cards"`. For "suite", and for
+    each of its games, it is one and the same network, which reads the rules from the observation.
     """
 
     row_of_place: Tensor
 
     def __init__(self, game: str = "dragon", width: int = 32, rounds: int = 1, derived: bool = True) -> None:
         super().__init__()
-        rules = find_rules(game)
-        self.same_suit, self.derived, self.draws = rules.same_suit, derived, rules.draw > 0
+        self.derived, self.reads_rules = derived, is_suite(game) or find_rules(game).in_suite
+        self.same_suit = not self.reads_rules and find_rules(game).same_suit
+        self.draws = self.reads_rules or find_rules(game).draw > 0
+        rule_inputs = inputs.RULE_INPUTS * self.reads_rules
         self.card_inputs = Inputs(inputs.card_inputs, ("cards", "derived_cards"), derived)
         self.table_inputs = Inputs(inputs.table_inputs, ("table", "derived_table"), derived)
         self.source_inputs = Inputs(inputs.source_inputs, ("cards", "derived_cards"), derived)
@@ -68,7 +72,7 @@ class CardNetwork(nn.Module):
             [_A_CARD_AT_HOME, _AN_UNSEEN_CARD, _NOTHING]
         )
         self.register_buffer("row_of_place", row_of_place, persistent=False)
-        links = (7 if derived else 5) if self.same_suit else 9
+        links = (5 if self.same_suit else 9) + 2 * (derived and (self.same_suit or self.reads_rules))
         head = 2 * width
         message = max(width // 4, 1)  # narrow, as reading the neighbours is most of the cost
         self.shared_rows = nn.Parameter(0.5 * torch.randn(_SHARED_ROWS, width))
@@ -76,7 +80,10 @@ class CardNetwork(nn.Module):
         self.embed = nn.Linear(self.card_inputs.size, width)
         self.write = nn.ModuleList(nn.Linear(width, message, bias=False) for _ in range(rounds))
         self.read = nn.ModuleList(nn.Linear(links * message, width, bias=False) for _ in range(rounds))
-        self.table = nn.Sequential(nn.Linear(width + _PILES + self.table_inputs.size, head), nn.ReLU())
+        if self.reads_rules:
+            self.embed_rules = nn.Linear(rule_inputs, width, bias=False)
+        table_inputs = _PILES + self.table_inputs.size + rule_inputs
+        self.table = nn.Sequential(nn.Linear(width + table_inputs, head), nn.ReLU())
         self.value = nn.Sequential(nn.Linear(head, head), nn.ReLU(), nn.Linear(head, 1))
         self.move_cards = nn.Linear(_MOVE_LINKS * width, head, bias=False)
         self.move_kind = nn.Linear(_MOVE_INPUTS, head)
@@ -97,7 +104,11 @@ class CardNetwork(nn.Module):
 
     def score_moves(self, graph: Graph) -> tuple[Tensor, Tensor]:
         """A logit for each move of a graph, and a value for each of its positions."""
-        cards = self.card_inputs.through(self.embed, graph.cards).relu_()
+        cards = self.card_inputs.through(self.embed, graph.cards)
+        if self.reads_rules:
+            rules = self.embed_rules(graph.tables[:, -inputs.RULE_INPUTS :])
+            cards.add_(rules.index_select(0, graph.card_owners))
+        cards.relu_()
         for shared, write, read in zip(self.shared_messages, self.write, self.read, strict=True):
             cards = read(_gather(shared, write(cards), graph.card_links)).add_(cards).relu_()
         total = cards.new_zeros(graph.tables.shape[0], cards.shape[1]).index_add(0, graph.card_owners, cards)
@@ -112,10 +123,11 @@ class CardNetwork(nn.Module):
         """The cards in play and the moves in the masks. Nothing is spent on any others."""
         in_play, rows = self._rows(observations["cards"])
         owners = in_play.div(_CARDS, rounding_mode="trunc")
-        links = self._card_links(observations, in_play).add_(_LINK_VALUES * owners[:, None])
+        links = self._card_links(observations, in_play, owners).add_(_LINK_VALUES * owners[:, None])
         links = rows.flatten().index_select(0, links.flatten()).view(links.shape)
         face_down = observations["piles"][:, :, column("piles", "face_down")] / 3
-        tables = torch.cat([face_down, self.table_inputs(observations)], 1)
+        rules = [inputs.rule_inputs(observations["rules"])] if self.reads_rules else []
+        tables = torch.cat([face_down, self.table_inputs(observations), *rules], 1)
         movers, actions = masks.nonzero().unbind(1)
         moves, touched = self._moves(observations, rows, movers, actions)
         cards = self.card_inputs.columns(observations, in_play)
@@ -130,11 +142,15 @@ class CardNetwork(nn.Module):
         rows = functional.pad(functional.pad(rows, (0, 1), value=_NOTHING), (0, 1), value=_AN_UNSEEN_CARD)
         return in_play.nonzero()[:, 0], rows
 
-    def _card_links(self, observations: Observations, in_play: Tensor) -> Tensor:
+    def _card_links(self, observations: Observations, in_play: Tensor, owners: Tensor) -> Tensor:
         links = observations["links"].flatten(0, 1).index_select(0, in_play).long()
-        if not self.same_suit:
+        other_colour = column("links", "higher_a")  # these links on do not matter when building in suit
+        if self.reads_rules:
+            same_suit = observations["rules"][:, RULE_COLUMNS.index("same_suit")].index_select(0, owners) > 0
+            links[:, other_colour:].masked_fill_(same_suit[:, None], _NO_CARD)
+        elif not self.same_suit:
             return links
-        parts = [links[:, : column("links", "higher_a")]]  # the cards of the other colour do not matter
+        parts = [links if self.reads_rules else links[:, :other_colour]]
         if self.derived:
             parts.append(observations["derived_links"].flatten(0, 1).index_select(0, in_play).long())
         return torch.cat(parts, 1)

@@ -13,9 +13,11 @@ from torch import Tensor, nn
 
 import dragon_env
 from dragon_agents.network import N_ACTIONS, NO_MOVE, CardNetwork
+from dragon_agents.settings import SUITE, is_suite
 from dragon_env.toolkit import CARD_COLUMNS, as_cards, find_rules
 
 _ROW_SHAPES = (124,), (1510,)  # compact and planes
+_ROW_SHAPES_WITH_RULES = (144,), (1980,)
 
 
 def _padded(logits: Tensor, owners: Tensor, actions: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -99,15 +101,35 @@ class _NetworkPolicy(MaskableActorCriticPolicy):
 
 
 def _is_readable(space: spaces.Space[Any]) -> bool:
+    if isinstance(space, spaces.Dict):
+        return space.keys() >= CARD_COLUMNS.keys()
+    return space.shape in (*_ROW_SHAPES, *_ROW_SHAPES_WITH_RULES)
+
+
+def _tells_rules(space: spaces.Space[Any]) -> bool:
     return (
-        space.keys() >= CARD_COLUMNS.keys() if isinstance(space, spaces.Dict) else space.shape in _ROW_SHAPES
+        "rules" in space.spaces if isinstance(space, spaces.Dict) else space.shape in _ROW_SHAPES_WITH_RULES
     )
+
+
+def _rules_of(note: Mapping[str, Any], game: str | None) -> dragon_env.Rules | None:
+    """Of a policy's one game, by its environment's note and by what it was told. None for the suite."""
+    if noted := note.get("rules"):
+        dragon_env.register(rules := dragon_env.Rules.from_dict(noted))
+        if game is not None and not is_suite(game) and find_rules(game) != rules:
+            raise ValueError(f"CardPolicy was given the game {game}, but its environment plays {rules.name}")
+        game = game or rules.name
+    if "games" in note and game not in (None, SUITE):
+        raise ValueError(f"CardPolicy was given the game {game}, but its environment plays many")
+    # Older zips have no note, and those that name no game hold a network for Dragon.
+    return None if "games" in note or is_suite(game) else find_rules(game or "dragon")
 
 
 class CardPolicy(_NetworkPolicy):
     """`CardNetwork` as a MaskablePPO policy, for the observations `planes`, `compact` and `cards`.
 
-    It finds its game from the note that our environments leave on their action space.
+    It finds its game from the note that our environments leave on their action space. From
+    `SolitaireSuite-v0` it has none, and plays any game whose observation tells the rules.
     """
 
     def __init__(
@@ -134,23 +156,18 @@ class CardPolicy(_NetworkPolicy):
             raise ValueError(
                 f"CardPolicy needs the environment's own {N_ACTIONS} actions, not {action_space}"
             )
-        noted = getattr(action_space, "made_with", {}).get("rules")
-        if noted:
-            dragon_env.register(rules := dragon_env.Rules.from_dict(noted))
-            if game is not None and find_rules(game) != rules:
-                raise ValueError(
-                    f"CardPolicy was given the game {game}, but its environment plays {rules.name}"
-                )
-        else:
-            # Older zips have no such note, and those that name no game hold a network for Dragon.
-            rules = find_rules(game or "dragon")
-        self._knows_its_game = bool(noted or game)
-        self.rules, self.game, self._built_for = rules, rules.name, rules.name
+        note = getattr(action_space, "made_with", {})
+        self.rules = _rules_of(note, game)
+        self.game = self.rules and self.rules.name
+        self._knows_its_game = bool(game or note.keys() & {"rules", "games"})
+        self._built_for = self.game or SUITE
         self.width, self.rounds, self.derived = width, rounds, derived
         super().__init__(observation_space, action_space, *args, **kwargs)
+        if self.network.reads_rules and not _tells_rules(observation_space):
+            raise ValueError("in the suite's games, CardPolicy reads the rules: leave show_rules=False out")
 
     def _new_network(self) -> nn.Module:
-        return CardNetwork(self.game, self.width, self.rounds, self.derived)
+        return CardNetwork(self._built_for, self.width, self.rounds, self.derived)
 
     def load_state_dict(self, *args: Any, **kwargs: Any) -> Any:
         self._knows_its_game = True
@@ -167,10 +184,12 @@ class CardPolicy(_NetworkPolicy):
                 'give policy_kwargs={"game": ...}'
             )
         if not isinstance(observations, Mapping):
-            dragon_env.register(self.rules)  # a copy of this policy may be in a process that lacks them
+            if self.rules:  # a copy of this policy may be in a process that lacks them
+                dragon_env.register(self.rules)
             rows = observations.cpu().numpy() if isinstance(observations, Tensor) else observations
             observations = {key: torch.from_numpy(array) for key, array in as_cards(self.game, rows).items()}
-        cards = {key: self._tensor(observations[key]) for key in CARD_COLUMNS}
+        keys = [*CARD_COLUMNS, *["rules"] * self.network.reads_rules]
+        cards = {key: self._tensor(observations[key]) for key in keys}
         if cards["cards"].is_floating_point() and cards["cards"].frac().any():
             raise ValueError("CardPolicy reads observations as they come, but these have been scaled")
         return cards

@@ -43,7 +43,9 @@ def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) ->
     # Slot i gets seed + i, so plain seeds 0 and 1 would share nearly all their deals.
     # A resumed run gets new deals too.
     deal_seed, torch_seed = np.random.SeedSequence([settings.seed, steps_done]).generate_state(2, np.uint64)
-    envs = make_vec_env(settings.game, settings.envs, starts=settings.training_deals(), **settings.keywords())
+    envs = make_vec_env(
+        settings.env_id, settings.envs, starts=settings.training_deals(), **settings.keywords()
+    )
     policy_class, policy_keywords = agent.policy_recipe(settings)
     model = MaskablePPO(
         policy_class,
@@ -83,7 +85,8 @@ class _RunCallback(WinRateCallback):
     def validation_wins(self) -> int:
         self.model.num_timesteps = self.run.steps  # without those of a rollout that was broken off
         self.evaluate()
-        return self.history.pop().wins  # the run keeps the figures, and the games would fill the memory
+        results = self.history.pop()  # the run keeps the figures, and the games would fill the memory
+        return sum(one.wins for one in results) if self.run.settings.on_suite else results.wins
 
     def _on_rollout_start(self) -> None:
         self.goes_on, self.steps, self.environment_steps = self.run.goes_on(), 0, 0
@@ -115,7 +118,7 @@ class PPOLearner:
         self.settings, self.callbacks = settings, callbacks
         self.model = make_model(settings, device, steps_done)
         self.policy = self.model.policy
-        agent.label(self.policy, settings.game, settings.keywords())
+        agent.label(self.policy, settings, settings.keywords())
 
     def broken_weights(self) -> str | None:
         return next((name for name, one in self.policy.named_parameters() if not one.isfinite().all()), None)

@@ -12,7 +12,8 @@ from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
 import dragon_env
 from dragon_agents import classes
-from dragon_env.toolkit import find_rules, read_json
+from dragon_env import GAMES
+from dragon_env.toolkit import find_rules, open_game, read_json
 
 LEARNERS = {
     "ppo": "dragon_agents.ppo:PPOLearner",
@@ -20,6 +21,7 @@ LEARNERS = {
     "judge": "dragon_agents.judge_learner:JudgeLearner",
 }
 POLICIES = ("card", "mlp")
+SUITE = "suite"
 MAX_SETTINGS_BYTES = 1 << 16
 MAX_ROLLOUT = 1 << 20
 FIRST_TRAINING_DEAL = 1 << 32
@@ -50,6 +52,16 @@ _FAST = _USUAL | {"rollout_steps": 32, "batch_size": 1024, "learning_rate": 5e-3
 _FAST_EVALUATIONS = 10  # in a long run, which would else spend most of its time on them
 
 
+def is_suite(game: Any) -> bool:
+    """Whether `game` stands for all the training games of the suite. A user's game of that name wins."""
+    return isinstance(game, str) and game.strip().lower() == SUITE and SUITE not in map(str.lower, GAMES)
+
+
+def game_name(text: str) -> str:
+    """The name under which a run stores a value of `--game`."""
+    return SUITE if is_suite(text) else open_game(text).name
+
+
 def _about(description: str, low: float | None = None, high: float | None = None) -> Any:
     return Field(description=description, ge=low, le=high)
 
@@ -58,7 +70,7 @@ def _about(description: str, low: float | None = None, high: float | None = None
 class Settings:
     """A run's settings. docs/training.md has them as a table."""
 
-    game: Annotated[str, _about("a game's name, a JSON file of rules, or module:name")] = "dragon"
+    game: Annotated[str, _about("a game's name, suite, a JSON file of rules, or module:name")] = "dragon"
     steps: Annotated[int, _about("steps, or with shortcuts choices; rounded up to rollouts", 1)] = 1_000_000
     seed: Annotated[int, _about("sets the first weights and the training deals", 0)] = 0
 
@@ -145,6 +157,8 @@ class Settings:
         for name, reason in self._idle_settings():
             if getattr(self, name) != _LEFT_OUT[name]:
                 raise ValueError(f"{name} has no effect {reason}: leave it out")
+        if self.on_suite:
+            self._check_suite()
         if self.learner == "fast-ppo" and not self.shortcuts:
             raise ValueError("fast-ppo always plays with shortcuts")
         if self.learner != "judge":
@@ -154,6 +168,12 @@ class Settings:
         if self.learner != "fast-ppo":
             return _USUAL
         return _FAST | {"eval_every": max(self.length // _FAST_EVALUATIONS, _FAST["eval_every"])}
+
+    def _check_suite(self) -> None:
+        if self.learner != "ppo":
+            raise ValueError(f"the {self.learner} learner plays one game: only ppo trains on the suite")
+        if self.eval_deals < (games := len(dragon_env.suite("train"))):
+            raise ValueError(f"eval_deals must be at least {games}, as the suite's games share them out")
 
     def _check_rollout(self, steps: int) -> None:
         if steps > MAX_ROLLOUT:
@@ -168,6 +188,15 @@ class Settings:
         """Of the run: its budget, or else its steps."""
         return self.budget or self.steps
 
+    @property
+    def on_suite(self) -> bool:
+        """Whether each episode draws one of the suite's training games."""
+        return self.game == SUITE and self.rules is None
+
+    @property
+    def env_id(self) -> str:
+        return "SolitaireSuite-v0" if self.on_suite else find_rules(self.game).env_id
+
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
 
@@ -178,6 +207,9 @@ class Settings:
             dragon_env.register(rules)
             if find_rules(self.game) != rules:
                 raise ValueError(f"the game is {self.game}, but the rules are those of {rules.name}")
+        elif is_suite(self.game):
+            self._set("game", SUITE)
+            return
         else:
             rules = find_rules(self.game)
         self._set("game", rules.name)
@@ -198,7 +230,7 @@ class Settings:
             yield "steps", "beside a budget"
         if self.shortcuts:
             yield "autoplay", "with shortcuts, which play safe cards up themselves"
-        if not find_rules(self.game).draw:
+        if not (self.on_suite or find_rules(self.game).draw):
             yield "memory", f"in {self.game}, which has no stock to draw from"
 
     @classmethod
@@ -221,7 +253,7 @@ class Settings:
             "autoplay": self.autoplay and not self.shortcuts,
             "reveal": self.reveal,
             "illegal": "ignore",
-        }
+        } | ({"show_rules": True} if self.on_suite else {})  # so that its agent gets them in any game
         return keywords | {
             name: getattr(self, name)
             for name in ("shortcuts", "memory")

@@ -10,9 +10,9 @@ from typing import Any
 import dragon_env
 from dragon_agents import storage, weights
 from dragon_agents.learners import Learner, Run, learner_class
-from dragon_agents.settings import DEFAULTS, LEARNERS, Settings
+from dragon_agents.settings import DEFAULTS, LEARNERS, Settings, game_name
 from dragon_env.judge import weights_file
-from dragon_env.toolkit import RunFolder, WeightsHeader, find_rules
+from dragon_env.toolkit import RunFolder, WeightsHeader
 
 _INHERITED = (
     *("game", "rules", "learner", "policy", "policy_keywords", "observation"),
@@ -22,7 +22,7 @@ _INHERITED = (
 
 def _initial_weights(init: str, game: str, learner: str) -> storage.Stored:
     if init in LEARNERS and not Path(init).exists():  # as an agent's name: its weights for this game
-        init, learner = find_rules(game).name, init
+        init, learner = game_name(game), init
     if learner == "judge" and init in dragon_env.GAMES:
         return storage.load(weights_file(init))
     if learner == "fast-ppo" and init in dragon_env.GAMES:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dragon_env.engine.cards import whole_number
+from dragon_env.engine.position import VIEW
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.engine.worlds import rebuilt
 from dragon_env.players.planner import effort_for
@@ -55,9 +56,8 @@ class SearchAgent(Heuristic):
 
     def _planned(self, observations: np.ndarray, shortcuts: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         plans = (self._plans.get(seed, {}) for seed in seeds.tolist())
-        chosen = np.array(
-            [plan.get(row.tobytes(), NO_SHORTCUT) for plan, row in zip(plans, observations, strict=True)]
-        )
+        views = (row.tobytes() for row in observations[:, : VIEW.itemsize])  # without any rules
+        chosen = np.array([plan.get(view, NO_SHORTCUT) for plan, view in zip(plans, views, strict=True)])
         return np.where(shortcuts[np.arange(len(chosen)), chosen], chosen, NO_SHORTCUT)
 
     def _remember(self, states: States, lines: np.ndarray, seeds: np.ndarray) -> None:
