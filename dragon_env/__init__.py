@@ -86,7 +86,7 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("compiled", "judge", "language", "sb3", "toolkit", "wrappers"):
+    if name in ("compiled", "jax", "judge", "language", "sb3", "toolkit", "wrappers"):
         return importlib.import_module(f"dragon_env.{name}")
     if name in _LAZY:
         return getattr(importlib.import_module(f"dragon_env.{_LAZY[name]}"), name)
