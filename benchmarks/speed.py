@@ -22,7 +22,6 @@ from dragon_env.compiled import kernel
 
 RNG = np.random.default_rng(0)
 SIZE = 1024
-SUITE_ID = "SolitaireSuite-v0"
 RECOMMENDED: dict[str, Any] = {"mask": "useful", "repeats": "mask"}
 
 
@@ -164,8 +163,10 @@ def bytes_per_env(env_id: str, size: int = 65_536) -> float:
     return peak / size
 
 
-def batches_to_train_on(env_id: str) -> dict[str, Callable[[], float]]:
+def batch_paths(env_id: str) -> dict[str, Callable[[], float]]:
     return {
+        "batch of 1,024, compact": partial(batch_speed, env_id, SIZE, "compact"),
+        "batch of 1,024, planes": partial(batch_speed, env_id, SIZE, "planes"),
         "batch of 1,024, compact, useful, no repeats": partial(
             batch_speed, env_id, SIZE, "compact", **RECOMMENDED
         ),
@@ -180,17 +181,8 @@ def main_paths(env_id: str) -> dict[str, Callable[[], float]]:
     return {
         "`states[rows].step`, `observe` and the useful mask": partial(states_speed, env_id),
         "`States.sample`": partial(sample_speed, env_id),
-        **batches_to_train_on(env_id),
+        **batch_paths(env_id),
     }
-
-
-def suite_paths() -> dict[str, Callable[[], float]]:
-    """Each episode draws one of the suite's training games, and each observation tells its rules."""
-    found: dict[str, Callable[[], float]] = {
-        f"batch of 1,024, {observation}": partial(batch_speed, SUITE_ID, SIZE, observation)
-        for observation in ("compact", "planes")
-    }
-    return found | batches_to_train_on(SUITE_ID)
 
 
 def paths(env_id: str) -> dict[str, Callable[[], float]]:
@@ -208,13 +200,13 @@ def main() -> None:
         "--games", nargs="+", default=["dragon", "klondike3", "suite"], choices=[*GAMES, "suite"]
     )
     parser.add_argument("--rounds", type=int, default=11, help="each figure is the median of this many")
-    parser.add_argument("--main", action="store_true", help="only the four paths of training and search")
+    parser.add_argument("--main", action="store_true", help="only the paths of training and search")
     args = parser.parse_args()
     print("| game | path | steps a second | x OpenSpiel |\n|---|---|--:|--:|")
     peers = []
     for game in args.games:
         if game == "suite":
-            chosen = batches_to_train_on(SUITE_ID) if args.main else suite_paths()
+            chosen = batch_paths("SolitaireSuite-v0")
         else:
             chosen = (main_paths if args.main else paths)(GAMES[game].env_id)
         for name, measure in chosen.items():

@@ -67,6 +67,12 @@ def test_each_game_keeps_its_own_step_limit(shortcuts):
     assert limits == {(0, 500), (1, 1000)}
 
 
+def test_a_single_environment_cuts_a_game_off_at_its_limit():
+    env = gym.make(SUITE, games=["dragon"], observation="compact")
+    refused = env.reset(seed=0)[1]["action_mask"].argmin()
+    assert [env.step(refused)[3] for _ in range(500)] == [False] * 499 + [True]
+
+
 def test_games_are_drawn_evenly_and_tell_nothing_of_the_deal():
     envs = gym.make_vec(SUITE, 4000, games=["klondike1", "klondike3"] * 2, observation="compact", reveal=True)
     observations, info = envs.reset(seed=0)

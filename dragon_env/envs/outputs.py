@@ -57,10 +57,10 @@ class Outputs:
         self._rule_codes = rule_codes(keywords.observation, self._rule_rows)
         self.view_size = VIEW_SIZES.get(keywords.observation, 0) if keywords.memory else 0
         """The size of the observation that the kernels write as they step; 0 for the other kinds."""
-        self.is_plain = self.view_size > 0 and not (
-            keywords.shortcuts or keywords.critic or self._shows_rules
-        )
-        """Whether one kernel writes all of a step's outputs. Such a batch skips what only the others need."""
+        self.needs_one_kernel = self.view_size > 0 and not keywords.shortcuts and not keywords.critic
+        """Whether one kernel writes all outputs that change within an episode."""
+        self.is_plain = self.needs_one_kernel and not self._shows_rules
+        """Whether there are no others. Such a batch skips what only the others need."""
 
     def blank(self, count: int, recycled: bool = True) -> tuple[Observations, np.ndarray, Infos]:
         """New observations, the array that kernels write them to, and the infos that tell what is seen."""
@@ -91,13 +91,12 @@ class Outputs:
         if self._keywords.observation == "text":
             games = [self._games[number] for number in numbers]
             write_texts(games, self.shown(slots, rows), infos["action_mask"][at], out)
-        else:
-            if isinstance(out, dict) and isinstance(rows, slice) and self._keywords.memory:
-                write_cards(slots[rows], out, POSITION_OFFSET)
-            elif not self.view_size:
-                write_arrays(self.shown(slots, rows), out)
-            if self._shows_rules:
-                tell_rules(self._rule_codes.take(numbers, axis=0), out)
+        elif isinstance(out, dict) and isinstance(rows, slice) and self._keywords.memory:
+            write_cards(slots[rows], out, POSITION_OFFSET)
+        elif not self.view_size:
+            write_arrays(self.shown(slots, rows), out)
+        if self._shows_rules and self._keywords.observation != "text":
+            tell_rules(self._rule_codes.take(numbers, axis=0), out)
         if self._keywords.critic:
             revealed = as_shown(copy_positions(slots["position"], rows), reveal=True)
             write_arrays(revealed, infos["revealed"][at])

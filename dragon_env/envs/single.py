@@ -26,6 +26,9 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
     """A game of solitaire. `gym.make` adds the step limit; docs/environment.md lists the keywords."""
 
     metadata = METADATA
+    # Under `show_rules`, what every step of an episode repeats: an observation to write over, and its game.
+    _with_rules: np.ndarray
+    _game_info: dict[str, int]
 
     def __init__(
         self,
@@ -64,6 +67,9 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         self._renderer.refresh()
         if not batch.outputs.is_plain:
             observations, infos = batch.observe()
+            if batch.outputs.needs_one_kernel:
+                self._with_rules = observations[0].copy()
+                self._game_info = {"game": int(infos["game"][0])} if "game" in infos else {}
             return take(observations, 0), info_of(infos, 0)
         observations, masks = (
             np.empty((1, batch.outputs.view_size), np.uint8),
@@ -78,11 +84,12 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         if not batch.dealt:
             batch.check_dealt()
         action = check_action(batch.read(0, action) if isinstance(action, str) else action)
-        if not batch.outputs.is_plain:
+        outputs, mask = batch.outputs, np.empty(N_ACTIONS, np.int8)
+        if not outputs.needs_one_kernel:
             return self._step_as_batch(action)
-        observation, mask = np.empty(batch.outputs.view_size, np.uint8), np.empty(N_ACTIONS, np.int8)
+        observation = np.empty(outputs.view_size, np.uint8) if outputs.is_plain else self._with_rules.copy()
         batch.make_room()
-        reward, over, won, illegal, steps, batch.keys_in_use = step_one(
+        reward, over, cut_off, won, illegal, steps, batch.keys_in_use = step_one(
             batch.slots, batch.keys, action, observation, mask
         )
         if not illegal:
@@ -93,7 +100,7 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         info = {"action_mask": mask, "is_success": won, "illegal": illegal}
         if batch.keywords.autoplay:
             info["steps"] = steps
-        return observation, reward, over, False, info
+        return observation, reward, over, cut_off, info if outputs.is_plain else info | self._game_info
 
     def _step_as_batch(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         batch = self._batch

@@ -212,14 +212,23 @@ def write_masks(slots: np.ndarray, masks: np.ndarray) -> None:
 @kernel
 def step_one(
     slots: np.ndarray, keys: np.ndarray, action: int, observation: np.ndarray, mask: np.ndarray
-) -> tuple[float, bool, bool, bool, int, int]:
-    """Step slot 0. Returns the reward; whether it is over, won and refused; its steps; the keys in use."""
+) -> tuple[float, bool, bool, bool, bool, int, int]:
+    """Step slot 0. Returns the reward, the four flags of a batch, the steps made, and the keys in use."""
     slot = slots[0]
     illegal = not has_move(slot.moves, action)
     reward = 0.0 if illegal else _take(slot, keys[0], action)
     write_outputs(slot, observation, mask)
-    over = not any_move(slot.moves)
-    return reward, over, over and is_won(slot.position), illegal, steps_made(slot) + illegal, slot.remembered
+    slot.steps += 1
+    over, cut_off = not any_move(slot.moves), slot.steps >= slot.step_limit
+    return (
+        reward,
+        over,
+        cut_off,
+        over and is_won(slot.position),
+        illegal,
+        steps_made(slot) + illegal,
+        slot.remembered,
+    )
 
 
 @kernel

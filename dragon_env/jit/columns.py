@@ -116,7 +116,7 @@ def _store(builder: Any, start: Any, values: Any) -> None:
 
 @operation(lambda memory: np.resize(_bytes_of(memory).view(np.int8), LENGTH))
 def column(_context: Any, memory: Any) -> Any:
-    """The bytes from the start of an array, or of `scratch`. Those past the end of a field mean nothing."""
+    """The bytes from the start of an array or of `scratch`. A shorter field must have others after it."""
     return _BYTES(memory), lambda context, builder, _, args: _load(
         builder, _pointer(context, builder, memory, *args)
     )

@@ -16,7 +16,7 @@ from dragon_env.engine.position import (
 )
 from dragon_env.engine.pruning import reachable_cards
 from dragon_env.jit import Struct, helper, kernel
-from dragon_env.jit.columns import Column, column, look_up_16, set_of, store_columns, where
+from dragon_env.jit.columns import Column, column, look_up, set_of, store_columns, where
 from dragon_env.jit.intrinsics import count_bits
 from dragon_env.jit.prefetch import CACHE_LINE, prefetch
 from dragon_env.observe.card_chains import describe_chains
@@ -59,7 +59,7 @@ def _write_links(position: Struct, at: Places, out: np.ndarray) -> None:
         where(has_lower, column(CARD) - 1, NO_CARD),
         at.under,
         at.over,
-        where(at.in_pile, look_up_16(column(position.top), at.place), NO_CARD),
+        where(at.in_pile, look_up(at.line, at.spot + at.above), NO_CARD),
         where(has_higher, column(_LEVEL_A) + 1, NO_CARD),
         where(has_higher, column(_LEVEL_B) + 1, NO_CARD),
         where(has_lower, column(_LEVEL_A) - 1, NO_CARD),
