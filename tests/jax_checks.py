@@ -280,7 +280,7 @@ def example(number, *sizes):
 def test_ppo_learns():
     names = example(0, 8192, 256)
     assert names["result"].illegal_actions == 0
-    assert names["result"].win_rate > 0.12  # the network wins under 5% before training
+    assert names["result"].win_rate > 0.14  # the network wins 10% before training
     assert names["moves"] > 8192
 
 

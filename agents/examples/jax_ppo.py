@@ -11,18 +11,24 @@ import optax
 
 import dragon_env
 import dragon_env.jax
+from dragon_env.toolkit import CARD_COLUMNS
 
 GAME = "klondike3"
 KEYWORDS: dict[str, Any] = {"observation": "cards", "mask": "useful", "repeats": "mask", "shortcuts": True}
 ENVS, ROLLOUT, EPOCHS, MINIBATCHES, WIDTH = 128, 16, 2, 8, 32
-RATE, GAMMA, LAMBDA, CLIP, ENTROPY = 5e-3, 0.995, 0.9, 0.2, 0.003
+RATE, GAMMA, LAMBDA, CLIP, VALUE, ENTROPY = 5e-3, 0.998, 0.9, 0.2, 4.0, 0.01
+INDEX, IN_TALON = map(CARD_COLUMNS["cards"].index, ("talon_index", "in_talon"))
 
 env = dragon_env.jax.make(GAME, auto_reset=True, **KEYWORDS)
 
 
 def inputs(observation: Any) -> tuple[jax.Array, jax.Array]:
     """A row for each card, and one for the whole table."""
-    cards = jnp.concatenate([observation["cards"], observation["derived_cards"]], axis=-1)
+    cards = observation["cards"]
+    talon = jnp.take_along_axis(observation["derived_talon"], cards[..., INDEX, None], axis=1)
+    cards = jnp.concatenate(
+        [cards, observation["derived_cards"], talon * cards[..., IN_TALON, None]], axis=-1
+    )
     return cards, jnp.concatenate([observation["table"], observation["derived_table"]], axis=-1)
 
 
@@ -49,7 +55,7 @@ def network(weights: Any, seen: Any, masks: Any) -> tuple[jax.Array, jax.Array]:
     def layer(name: str, rows: jax.Array) -> jax.Array:
         return rows @ weights[name][0] + weights[name][1]
 
-    cards, table = (jnp.sqrt(rows.astype(jnp.float32)) for rows in seen)
+    cards, table = (jnp.log1p(rows.astype(jnp.float32)) for rows in seen)
     cards = jax.nn.relu(layer("card", cards))
     table = jax.nn.relu(layer("table", jnp.concatenate([cards.mean(axis=1), table], axis=-1)))
     moves = layer("moves", jax.nn.relu(layer("mix", cards) + table[:, None]))
@@ -94,7 +100,7 @@ def loss(weights: Any, samples: Any) -> jax.Array:
     scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
     gain = jnp.minimum(ratios * scaled, ratios.clip(1 - CLIP, 1 + CLIP) * scaled)
     entropy = -(jnp.exp(policy) * policy).sum(axis=-1)
-    return ((values - old_values - advantages) ** 2 - gain - ENTROPY * entropy).mean()
+    return (VALUE * (values - old_values - advantages) ** 2 - gain - ENTROPY * entropy).mean()
 
 
 @functools.partial(jax.jit, static_argnames="updates")
@@ -137,7 +143,7 @@ class Greedy:
 
 
 if __name__ == "__main__":
-    choices = int(sys.argv[1]) if len(sys.argv) > 1 else 500_000
+    choices = int(sys.argv[1]) if len(sys.argv) > 1 else 250_000
     deals = dragon_env.VALIDATION_DEALS[: int(sys.argv[2]) if len(sys.argv) > 2 else 2000]
     weights, counts = train(jax.random.key(0), updates=max(choices // (ENVS * ROLLOUT), 1))
     moves, games, wins = np.asarray(counts).sum(axis=0)
