@@ -158,7 +158,7 @@ def set_of(_context: Any, _flags: Any) -> Any:
     return numba.int64(_FLAGS), generate
 
 
-@operation(lambda flags, yes, no: np.where(flags, yes, no).astype(np.int8))
+@operation(lambda flags, yes, no: np.array(np.where(flags, yes, no), np.int8))
 def where(_context: Any, _flags: Any, yes: Any, no: Any) -> Any:
     """Each of `yes` and `no` is a column of bytes or an integer."""
     return _BYTES(_FLAGS, yes, no), lambda _context, builder, _, args: _by_halves(
@@ -210,8 +210,8 @@ def _look_up(context: Any, builder: Any, table: Any, indices: Any, size: int) ->
     """LLVM has no portable shuffle by indices that are not constants."""
     if "+avx2" not in context.codegen().magic_tuple()[2].split(","):
         return _look_up_in_a_loop(builder, table, indices)
-    halves = _halves(builder, table)
-    lanes = [_shuffle(builder, *halves, [*range(at, at + _LANE)] * 2) for at in range(0, size, _LANE)]
+    low, high = _halves(builder, table)
+    lanes = [_shuffle(builder, low, high, [*range(at, at + _LANE)] * 2) for at in range(0, size, _LANE)]
 
     def look_up_half(wanted: Any) -> Any:
         found, *later = (_call(builder, "llvm.x86.avx2.pshuf.b", wanted.type, lane, wanted) for lane in lanes)

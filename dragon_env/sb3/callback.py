@@ -60,7 +60,7 @@ class WinRateCallback(EventCallback):
     def _find_games(self) -> None:
         predictor = Predictor(self.model, self.wrap)
         self._is_suite = predictor.game is None
-        self._games = predictor.suite if self._is_suite else [predictor.game]
+        self._games = predictor.suite if predictor.game is None else [predictor.game]
         if not self._games:
             raise ValueError("this model's environment does not tell its game: set model.game")
         if self.deals < len(self._games):
