@@ -148,7 +148,7 @@ class Rollouts:
         batch = Batch(game, keywords, envs, starts=starts)
         batch.reset(self._rng.integers(1 << 63, size=envs).tolist())
         pool, flags = parse_pool([batch.rules], starts, False), np.zeros((4, envs), np.bool_)
-        self._games = _Games(
+        self.games = _Games(
             batch.slots, batch.keys, batch.lines, flags, batch.games_to_draw, pool.source, pool.as_bytes()
         )
         # There is room for every action at every step, but only the pages in use take memory.
@@ -158,7 +158,7 @@ class Rollouts:
         """Play the next rollout, and estimate its advantages, which are then standardised."""
         network, discounts = self.network, (float(gamma), float(gae_lambda))
         given = (
-            self._games,
+            self.games,
             self.steps,
             self.moves,
             self._rng.random(self.steps.shape),

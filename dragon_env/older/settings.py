@@ -9,6 +9,7 @@ LATER_SETTINGS: dict[str, Any] = {
     "learner": "ppo",
     "nodes": 32,
     "trace": 0.5,
+    "thinning": 2.0,
     "schedule": "linear",
     "optimizer": "adam",
     "max_grad_norm": 0.5,
