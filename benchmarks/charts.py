@@ -1,24 +1,41 @@
 """Draw the docs' charts from the baselines."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from dragon_env import baseline, report
+from dragon_env.reporting.methods import gather
+from dragon_env.reporting.report import row_of
 from tables import summaries
 
 PICTURES = Path(__file__).parent.parent / "docs" / "images"
 LEARNERS = ("ppo-1m", "ppo-plain-1m", "q-1m", "mlp-1m")
+TIMES = Path(__file__).parent / "results" / "training-seconds.json"
+FAMILIES = {
+    "mlp": "the MLP",
+    "ppo": "MaskablePPO",
+    "fast-ppo": "fast-ppo",
+    "expert-iteration": "the judge's learner",
+}
 GAMES = ("dragon", "klondike3", "klondike1")
-AGENTS = ("random", "heuristic", "ppo", "judge", "planner", "best")
+AGENTS = ("random", "heuristic", "ppo", "fast-ppo", "judge", "planner", "best")
 PUBLISHED = {"klondike3": {"lonelybot": 0.4758, "Bjarnason et al.": 0.3697}}
 
 
 def curves() -> Figure:
     runs = {name: baseline("dragon", name) + baseline("klondike3", name) for name in LEARNERS}
     return report(runs, baselines=["heuristic", "random"]).curves()
+
+
+def _tidy(axes: Any) -> None:
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.spines[["top", "right"]].set_visible(False)
 
 
 def agents() -> Figure:
@@ -34,14 +51,33 @@ def agents() -> Figure:
             axes.axhline(rate, color="0.5", linestyle=":")
             axes.text(2500, rate - 0.008, label, fontsize=8, color="0.3", ha="right", va="top")
         axes.set(title=game, xscale="log", xlabel="milliseconds a game", xlim=(0.05, 3000), ylim=(0, None))
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.spines[["top", "right"]].set_visible(False)
+        _tidy(axes)
+    figure.supylabel("test deals won, with 95% intervals", fontsize=10)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
+    return figure
+
+
+def learning_time() -> Figure:
+    figure, seconds = Figure(figsize=(10, 3.8), layout="constrained"), json.loads(TIMES.read_bytes())
+    for axes, game in zip(figure.subplots(1, 2), GAMES[:2], strict=True):
+        for family, label in FAMILIES.items():
+            sizes = [size for size in ("1m", "10m", "100m") if f"{game}/{family}-{size}" in seconds]
+            times = [seconds[f"{game}/{family}-{size}"] for size in sizes]
+            rows = [row_of(gather({"": baseline(game, f"{family}-{size}")})[0]) for size in sizes]
+            rates, lows, highs = np.array([(row.win_rate, row.low, row.high) for row in rows]).T
+            line, *_ = axes.errorbar(
+                times, rates, [rates - lows, highs - rates], marker="o", ms=4, label=label
+            )
+            for size, point in zip(sizes, zip(times, lows, strict=True), strict=True):
+                style: dict[str, Any] = {"ha": "center", "fontsize": 8, "color": line.get_color()}
+                axes.annotate(size.upper(), point, (0, -10), textcoords="offset points", **style)
+        axes.set(title=game, xscale="log", xlabel="seconds of training", ylim=(0, None))
+        _tidy(axes)
     figure.supylabel("test deals won, with 95% intervals", fontsize=10)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
 
 
 if __name__ == "__main__":
-    for chart in (curves, agents):
-        chart().savefig(PICTURES / f"{chart.__name__}.png", dpi=110)
+    for chart in (curves, agents, learning_time):
+        chart().savefig(PICTURES / f"{chart.__name__.replace('_', '-')}.png", dpi=110)

@@ -18,7 +18,7 @@ WORK = Path(__file__).parent.parent / "runs" / "fixed"
 
 
 def rows() -> list[tuple[str, str]]:
-    names = (*floors.PUBLISHED, "heuristic", "judge", "planner", "best")
+    names = (*floors.PUBLISHED, "heuristic", "fast-ppo", "judge", "planner", "best")
     found = [(game, name) for game in SHIPPED for name in names]
     for name in weights.names():
         found.append((name.removesuffix("-reveal"), "ppo-reveal" if name.endswith("-reveal") else "ppo"))

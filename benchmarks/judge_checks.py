@@ -9,56 +9,71 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dragon_env.judge import Judge
+from dragon_env import evaluate
+from dragon_env.engine.rules import SHIPPED
+from dragon_env.judge import Judge, JudgePlayer
+from dragon_env.judge.chances import unproved
 from dragon_env.judge.judge import training_states
-from dragon_env.search.stretch import FOUND, Limits
+from dragon_env.search.stretch import FOUND, NOTHING, Limits
 from dragon_env.search.turns import count_unseen
 from dragon_env.states import states_at
 
 GAMES = ("dragon", "klondike3", "klondike1")
+_SLOWER = {"chinese": 4}
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "calibration.png"
 
 
-def forecasts(game: str, deals: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each stretch of the judge's games: the win chance, its game, and whether that was won."""
-    judge, rng = Judge.load(game), np.random.default_rng(0)
+def forecasts(game: str, deals: int, source: Path | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each stretch of the judge's games: the win chance, its game, and whether that was won.
+
+    A search gives both the forecast and the line to play, so the games are played here and not by `evaluate`.
+    """
+    judge, rng = Judge.load(game, source), np.random.default_rng(0)
     states, games, won = training_states(judge.rules, deals, rng), np.arange(deals), np.zeros(deals)
     chances, owners = [], []
     while len(states):
-        found, unseen = judge.search(states)[:, 0], count_unseen(states) > 0
-        goes_on = unseen & (found["chance"] > 0)
+        found, unseen = judge.search_to_play(states)[:, 0], count_unseen(states) > 0
         won[games[~unseen]] = found["chance"][~unseen] == 1
+        if (stuck := (found["chance"] == NOTHING) & ~found["lost"]).any():  # the agent plays on from there
+            played = evaluate(JudgePlayer(game, judge), game, states[stuck], workers=1, progress=False)
+            won[games[stuck]] = [record.won for record in played.records]
+        estimated, goes_on = unseen & ~found["lost"], unseen & (found["chance"] != NOTHING)
+        chances.append(unproved(found["chance"][estimated]))
+        owners.append(games[estimated])
         games, turns = games[goes_on], states_at(judge.rules, found["position"][goes_on])
-        chances.append(found["chance"][goes_on])
-        owners.append(games)
         states = turns.outcomes(
             found["shortcut"][goes_on], True, most=1, seed=int(rng.integers(1 << 63))
         ).states
     return np.concatenate(chances), np.concatenate(owners), won[np.concatenate(owners)]
 
 
+def by_decile(chances: np.ndarray, games: np.ndarray, won: np.ndarray) -> np.ndarray:
+    """For each tenth of the forecasts, from the lowest: their mean, the share won, and half its 95% interval."""
+    points = []
+    for rows in np.array_split(np.argsort(chances, kind="stable"), 10):
+        misses = won[rows] - chances[rows]
+        by_game = np.bincount(games[rows], misses - misses.mean())  # a game's forecasts err together
+        points.append((chances[rows].mean(), won[rows].mean(), 1.96 * np.linalg.norm(by_game) / len(rows)))
+    return np.array(points)
+
+
 def calibration(deals: int) -> None:
-    figure = Figure(figsize=(5, 4.5), layout="constrained")
+    figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], color="0.6", linestyle=":")
-    for game in GAMES:
-        (chances, games, won), points = forecasts(game, deals), []
-        for tenth in range(10):
-            if (rows := np.minimum(chances * 10, 9).astype(int) == tenth).any():
-                misses = won[rows] - chances[rows]
-                by_game = np.bincount(games[rows], misses - misses.mean())  # a game's forecasts err together
-                points.append(
-                    (chances[rows].mean(), won[rows].mean(), 1.96 * np.linalg.norm(by_game) / rows.sum())
-                )
-        axes.errorbar(*np.array(points).T, marker="o", markersize=3, linewidth=1, label=game)
-        gaps = ", ".join(f"{100 * (seen - said):+.1f} ± {100 * half:.1f}" for said, seen, half in points)
-        print(f"{game}: wins less win chance, in points, by tenth: {gaps}", flush=True)
-    axes.set(
-        xlabel="win chance", ylabel="games won from there", title=f"The judge's play of {deals:,} deals each"
+    axes.axhspan(-2, 2, color="0.92")
+    print(
+        "| game | deals | mean win chance | won from there | the worst tenth, in points |\n|---|--:|--:|--:|--:|"
     )
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    axes.legend()
+    for game in SHIPPED:
+        count = deals // _SLOWER.get(game, 1)
+        said, seen, half = by_decile(*forecasts(game, count)).T
+        gaps, halves = 100 * (seen - said), 100 * half
+        axes.errorbar(said, gaps, halves, marker="o", markersize=3, linewidth=1, elinewidth=0.4, label=game)
+        worst = f"{gaps[at := abs(gaps).argmax()]:+.1f} ± {halves[at]:.1f}"
+        print(f"| `{game}` | {count:,} | {said.mean():.1%} | {seen.mean():.1%} | {worst} |", flush=True)
+    axes.set(xlabel="win chance", ylabel="games won less the win chance, in points")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside right center", frameon=False)
     figure.savefig(PICTURE, dpi=110)
 
 

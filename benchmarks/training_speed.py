@@ -44,7 +44,7 @@ def _timed(settings: Settings, steps: int) -> tuple[float, int, int]:
 
 
 def rates(settings: Settings) -> tuple[float, float]:
-    """Steps and single moves a second. What the shortest run takes is left out, as a long run pays it once."""
+    """Steps and single moves a second. The time of the shortest run is left out: any run pays it once."""
     _timed(settings, 1)  # to compile and to import
     least, whole = _timed(settings, 1), _timed(settings, STEPS[settings.learner])
     seconds, steps, moves = (more - less for more, less in zip(whole, least, strict=True))
@@ -62,7 +62,7 @@ def table(rounds: int) -> None:
 
 
 def seconds_of_rows() -> None:
-    """What a seed of each published row takes here: its steps, at the speed of a short run with its settings."""
+    """What a seed of each published row takes: its steps, at the speed of a short run with its settings."""
     seconds = {}
     for row in all_rows():
         if row.name.rpartition("-")[0] in FAMILIES and row.game in MAIN_GAMES:
