@@ -46,6 +46,7 @@ _USUAL = {
     "batch_size": 512,
     "learning_rate": 3e-3,
     "entropy_weight": 0.01,
+    "gae_lambda": 0.9,
     "eval_every": 100_000,
 }
 _FAST = _USUAL | {"rollout_steps": 32, "batch_size": 1024, "learning_rate": 5e-3, "entropy_weight": 0.02}
@@ -95,7 +96,7 @@ class Settings:
     epochs: Annotated[int, _about("passes over each rollout", 1)] = 1
     learning_rate: Annotated[float, _about("at its highest; see schedule and warmup", 0, 100)] = _BY_LEARNER
     gamma: Annotated[float, _about("the discount", 0, 1)] = 0.998
-    gae_lambda: Annotated[float, _about("the lambda of advantage estimation", 0, 1)] = 0.9
+    gae_lambda: Annotated[float, _about("the lambda of advantage estimation", 0, 1)] = _BY_LEARNER
     clip_range: Annotated[float, _about("PPO's clipping", 0, 100)] = 0.2
     entropy_weight: Annotated[float, _about("weight of the entropy bonus", 0, 100)] = _BY_LEARNER
     value_weight: Annotated[float, _about("weight of the value loss", 0, 100)] = 2.0
@@ -141,9 +142,9 @@ class Settings:
         left_to_learner = [name for name in _USUAL if getattr(self, name) is _BY_LEARNER]
         for name in (name for name in TYPES if name not in left_to_learner):
             self._set(name, _checked(name, getattr(self, name)))
+        self._resolve_game()
         for name in left_to_learner:
             self._set(name, self._learners_defaults()[name])
-        self._resolve_game()
         if self.shortcuts is None:  # they play safe cards up, and reach into a stock that must be remembered
             self._set("shortcuts", self.learner != "judge" and self.autoplay and self.memory)
         if self.reward is None:
@@ -167,7 +168,9 @@ class Settings:
     def _learners_defaults(self) -> dict[str, float]:
         if self.learner != "fast-ppo":
             return _USUAL
-        return _FAST | {"eval_every": max(self.length // _FAST_EVALUATIONS, _FAST["eval_every"])}
+        defaults = _FAST | {"eval_every": max(self.length // _FAST_EVALUATIONS, _FAST["eval_every"])}
+        # With no stock to draw from, cards show every few moves, and a longer trace mostly adds their luck.
+        return defaults if self.game in GAMES and GAMES[self.game].draw else defaults | {"gae_lambda": 0.5}
 
     def _check_suite(self) -> None:
         if self.learner != "ppo":
