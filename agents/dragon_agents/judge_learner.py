@@ -16,8 +16,9 @@ _USES = 3
 _MOST_SAMPLES = 400_000
 _FRESH_SHARE = 0.3  # of all samples so far: older ones are from a much weaker player
 _EARLY_STEPS = 30_000
-# The end of a run plays as the agent will, and leans on outcomes, so that the win chance is the agent's own.
-_LAST_SHARE, _LAST_TRACE = 0.2, 0.8
+# The end of a run plays as the agent will, and learns from those games alone, and mostly from how they end.
+# So the win chance is the agent's own.
+_LAST_SHARE, _LAST_TRACE = 0.2, 0.95
 _PULL = 0.1  # games are played by a running mean of the weights, as a search seeks out their noise
 
 
@@ -89,13 +90,15 @@ class JudgeLearner(CompiledLearner):
                 break
             for one in played:
                 self.replay.add(one.samples, one.targets)
-            if not self.replay.added:
+            if not self.replay.added and not run.steps:
                 raise ValueError(f"no game of {settings.game} turned a card, so a judge has nothing to learn")
-            rate = run.count(sum(one.turns for one in played), moves)
+            before, rate = run.remaining, run.count(sum(one.turns for one in played), moves)
             scalars = {"rollout/success_rate": sum(one.wins for one in played) / settings.envs}
             if new_samples := sum(len(one.samples) for one in played):
                 scalars["train/loss"] = self._update(new_samples, rate)
             run.logger.add(scalars)
+            if run.remaining <= _LAST_SHARE < before:
+                self.replay = _Replay()
 
     @staticmethod
     def load(stored: Stored) -> JudgePlayer:

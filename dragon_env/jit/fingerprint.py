@@ -116,6 +116,8 @@ def _contents(value: Any) -> Any:
     """What tells a value from others of its kind."""
     if isinstance(value, slice):  # from Python 3.14 on, `a[1:3]` holds one as a constant
         return value.start, value.stop, value.step
+    if value is Any:  # annotations name it, and before Python 3.11 it is no class
+        return "Any"
     if isinstance(value, dict):
         return list(value.items())
     if isinstance(value, enum.Enum):
