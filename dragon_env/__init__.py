@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from dragon_env.players.search_agent import SearchAgent
     from dragon_env.reporting.comparison import compare
     from dragon_env.reporting.report import report
+    from dragon_env.reporting.suite_score import evaluate_suite, suite_score
     from dragon_env.search.optimum import fair_optimum
     from dragon_env.search.post_mortem import explain
     from dragon_env.search.sampling import sample_worlds
@@ -43,6 +44,7 @@ __all__ = [
     "baseline",
     "compare",
     "evaluate",
+    "evaluate_suite",
     "explain",
     "fair_optimum",
     "load_agent",
@@ -55,6 +57,7 @@ __all__ = [
     "sample_worlds",
     "solve",
     "suite",
+    "suite_score",
     "verdicts",
     "verify",
     "win_chance",
@@ -68,6 +71,7 @@ _LAZY = {
     "baseline": "evaluation.published",
     "compare": "reporting.comparison",
     "evaluate": "evaluation.evaluate",
+    "evaluate_suite": "reporting.suite_score",
     "explain": "search.post_mortem",
     "fair_optimum": "search.optimum",
     "load_agent": "evaluation.agents",
@@ -79,6 +83,7 @@ _LAZY = {
     "sample_worlds": "search.sampling",
     "solve": "search.solver",
     "start_ray": "jobs.ray_pool",
+    "suite_score": "reporting.suite_score",
     "verdicts": "evaluation.labels",
     "verify": "evaluation.checks",
     "win_chance": "judge.judge",

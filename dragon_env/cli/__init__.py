@@ -5,13 +5,13 @@ import os
 import sys
 from collections.abc import Sequence
 
-from dragon_env.cli import advising, comparing, evaluating, recording, reporting, showing, solving
+from dragon_env.cli import advising, comparing, evaluating, recording, reporting, showing, solving, suite
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dragon", description="Dragon Solitaire and Klondike.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (solving, evaluating, comparing, reporting, advising, showing, recording):
+    for module in (solving, evaluating, suite, comparing, reporting, advising, showing, recording):
         module.add_commands(commands)
     return parser
 

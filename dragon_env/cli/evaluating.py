@@ -34,6 +34,34 @@ def _keyword(text: str) -> tuple[str, str | bool]:
     return name, {"true": True, "false": False}.get(value.lower(), value)
 
 
+def add_ways_to_play(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--validation", action="store_true", help="play validation deals, not test deals")
+    parser.add_argument("--reveal", action="store_true", help="show the agent every card: a separate track")
+    parser.add_argument(
+        "--keywords",
+        type=_keyword,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=VALUE",
+        help="environment keywords in place of the agent's own, such as autoplay=true",
+    )
+    parser.add_argument("--wrap", metavar="MODULE:FUNCTION", help="wraps an environment as in training")
+    parser.add_argument("--illegal-limit", type=int, metavar="N", help="lose a game at N illegal answers")
+    parser.add_argument("--seed", type=int, default=0, help="for an agent's own randomness (default: 0)")
+    options.add_terms(parser)
+
+
+def ways_to_play(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `evaluate` that those flags and a job's stand for."""
+    keywords = dict(args.keywords)
+    if args.reveal and not keywords.setdefault("reveal", True):
+        raise ValueError("give either --reveal or reveal=False")
+    as_given = ("seed", "workers", "ray", "out", "illegal_limit", "labels", "budget")
+    wrap = find_own(args.wrap) if args.wrap else None
+    return {name: getattr(args, name) for name in as_given} | {"keywords": keywords, "wrap": wrap}
+
+
 def _eval(args: argparse.Namespace) -> None:
     """Let an agent play each deal once, and report its wins beside the ceiling."""
     if args.file is None:
@@ -47,25 +75,8 @@ def _eval(args: argparse.Namespace) -> None:
         game = deals[0].game
         if any(deal.game != game for deal in deals):
             raise ValueError(f"{args.file} holds deals of several games, and an evaluation takes one")
-    keywords = dict(args.keywords)
-    if args.reveal and not keywords.setdefault("reveal", True):
-        raise ValueError("give either --reveal or reveal=False")
     with contextlib.redirect_stdout(sys.stderr):  # what an agent prints is no part of the result
-        result = evaluate(
-            args.agent,
-            game,
-            deals,
-            keywords=keywords,
-            seed=args.seed,
-            workers=args.workers,
-            ray=args.ray,
-            out=args.out,
-            illegal_limit=args.illegal_limit,
-            wrap=find_own(args.wrap) if args.wrap else None,
-            luck=options.chosen_luck(args),
-            labels=args.labels,
-            budget=args.budget,
-        )
+        result = evaluate(args.agent, game, deals, luck=options.chosen_luck(args), **ways_to_play(args))
     print(result.summary().model_dump_json() if args.json else result)
 
 
@@ -113,22 +124,8 @@ def add_commands(commands: Any) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--deals", type=int, metavar="N", help="the first N deals (default: all 10,000)")
     source.add_argument("--file", type=Path, help="the deals in a file, as dragon solve reads them")
-    parser.add_argument("--validation", action="store_true", help="play validation deals, not test deals")
-    parser.add_argument("--reveal", action="store_true", help="show the agent every card: a separate track")
-    parser.add_argument(
-        "--keywords",
-        type=_keyword,
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="NAME=VALUE",
-        help="environment keywords in place of the agent's own, such as autoplay=true",
-    )
-    parser.add_argument("--wrap", metavar="MODULE:FUNCTION", help="wraps an environment as in training")
-    parser.add_argument("--illegal-limit", type=int, metavar="N", help="lose a game at N illegal answers")
+    add_ways_to_play(parser)
     options.add_luck(parser, "also give the win rate with the luck taken out")
-    parser.add_argument("--seed", type=int, default=0, help="for an agent's own randomness (default: 0)")
-    options.add_terms(parser)
     options.add_json(parser)
     options.add_job(parser, "a result file, with every game's moves")
 

@@ -36,7 +36,8 @@ def add_game(parser: argparse.ArgumentParser, default: str | None = "dragon") ->
         "--game",
         type=_game_name,
         default=default,
-        help=f"{', '.join(SHIPPED)}; or your own rules, as module:name or FILE.json (default: dragon)",
+        help=f"{', '.join(SHIPPED)}; one of the suite, such as suite.yukon; "
+        "or your own rules, as module:name or FILE.json (default: dragon)",
     )
 
 
@@ -89,9 +90,13 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_job(parser: argparse.ArgumentParser, out: str, required: bool = False) -> None:
+def add_job(parser: argparse.ArgumentParser, out: str, required: bool = False, metavar: str = "FILE") -> None:
     add_workers(parser)
     parser.add_argument("--ray", nargs="?", const="", metavar="ADDRESS", help="run on a Ray cluster")
     parser.add_argument(
-        "--out", type=Path, metavar="FILE", required=required, help=f"write {out}; an interrupted run resumes"
+        "--out",
+        type=Path,
+        metavar=metavar,
+        required=required,
+        help=f"write {out}; an interrupted run resumes",
     )

@@ -55,9 +55,20 @@ def _read(source: Any) -> list[Method]:
     return [Method(str(run), training.game, [], [training], [run])]
 
 
-def _seeds(sources: Any) -> list[Method]:
+def _listed(sources: Any) -> list[Any]:
     several = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping | Result | Baseline)
-    seeds = [seed for source in (sources if several else [sources]) for seed in _read(source)]
+    return list(sources) if several else [sources]
+
+
+def in_lists(methods: Any) -> dict[Any, list[Any]] | list[Any]:
+    """What a report was given, in a form that can be read twice."""
+    if isinstance(methods, Mapping):
+        return {name: _listed(sources) for name, sources in methods.items()}
+    return _listed(methods)
+
+
+def _seeds(sources: Any) -> list[Method]:
+    seeds = [seed for source in _listed(sources) for seed in _read(source)]
     if not seeds:
         raise ValueError("a report needs a run or a result for each method")
     return seeds

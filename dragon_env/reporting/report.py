@@ -1,6 +1,5 @@
 """The table and the curves of a paper, from runs and results, with the baselines beside them."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dragon_env.evaluation.published import baseline, baseline_names
-from dragon_env.files import write_atomically
 from dragon_env.reporting import floors, tables
 from dragon_env.reporting.comparison import outcomes, shared_games
-from dragon_env.reporting.methods import Method, gather
+from dragon_env.reporting.methods import Method, gather, in_lists
 from dragon_env.reporting.protocol import departures
+from dragon_env.reporting.saving import save_report
+from dragon_env.reporting.suite_report import SuiteReport, are_of_suite, suite_report
 from dragon_env.statistics import mean_rate_interval
 
 if TYPE_CHECKING:
@@ -45,19 +45,8 @@ class Report:
 
     def save(self, folder: str | Path) -> None:
         """Write table.md, .csv and .tex; and with a training run among the methods, curves.png and .pdf."""
-        files: dict[str, str | bytes] = {
-            "table.md": self.markdown(),
-            "table.csv": self.csv(),
-            "table.tex": self.latex(),
-        }
-        if any(method.trainings and not method.published for method in self._methods):
-            figure = self.curves()
-            for kind in ("png", "pdf"):
-                figure.savefig(picture := io.BytesIO(), format=kind, dpi=150)
-                files[f"curves.{kind}"] = picture.getvalue()
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            write_atomically(Path(folder) / name, content)
+        has_runs = any(method.trainings and not method.published for method in self._methods)
+        save_report(self, {"curves": self.curves()} if has_runs else {}, folder)
 
     def __str__(self) -> str:
         return "\n".join([self.markdown(), *self.notes])
@@ -109,23 +98,31 @@ def _baselines(game: str, names: Sequence[str] | None, tracks: set[str]) -> list
     return sorted(found, key=lambda method: np.mean([result.win_rate for result in method.results]))
 
 
-def report(methods: Any, *, baselines: Sequence[str] | None = None, out: str | Path | None = None) -> Report:
-    """The table and curves of some methods, beside the baselines of those names (default: all).
-
-    `methods` maps each name to its seeds: results, result files, or the folders of training runs.
-    A plain list is grouped by name. With `out`, the tables and the figure are written into that folder.
-    """
+def _of_games(methods: Any, baselines: Sequence[str] | None) -> Report:
     own, shown = gather(methods), []
     for game in dict.fromkeys(method.game for method in own):
         here = [method for method in own if method.game == game]
-        names = [baselines] if isinstance(baselines, str) else baselines
-        shown += here + _baselines(game, names, {method.track for method in here})
+        shown += here + _baselines(game, baselines, {method.track for method in here})
     notes = [
         f"{method.name} has a curve, but no result for the table: {method.untested[0].how_to_test()}"
         for method in own
         if not method.results
     ]
-    made = Report([row_of(method, _floor(method)) for method in shown if method.results], notes, shown)
+    return Report([row_of(method, _floor(method)) for method in shown if method.results], notes, shown)
+
+
+def report(
+    methods: Any, *, baselines: Sequence[str] | None = None, out: str | Path | None = None
+) -> Report | SuiteReport:
+    """The table and curves of some methods, beside the baselines of those names (default: all).
+
+    `methods` maps each name to its seeds: results, result files, or the folders of training runs; or else
+    scores on the suite, or their folders. A plain list is grouped by name. With `out`, the tables and the
+    figures are written into that folder.
+    """
+    names = [baselines] if isinstance(baselines, str) else baselines
+    methods = in_lists(methods)
+    made = suite_report(methods, names) if are_of_suite(methods) else _of_games(methods, names)
     if out is not None:
         made.save(out)
     return made

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from dragon_env.reporting.protocol import in_a_sentence
 from dragon_env.runs.labels import LABELS, Label
@@ -56,28 +58,34 @@ _LATEX_SIGNS = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
 }
 
 
-def _steps_in_words(steps: int) -> str:
+def steps_in_words(steps: int | None) -> str:
+    if steps is None:
+        return ""
     size, letter = next((unit for unit in ((1e6, "M"), (1e3, "k")) if steps >= unit[0]), (1, ""))
     return f"{float(f'{steps / size:.3g}'):g}{letter}"
 
 
-def _footnotes(rows: Sequence[Row]) -> dict[tuple[str, ...], int]:
+def _footnotes(rows: Sequence[Any]) -> dict[tuple[str, ...], int]:
     """A number for each set of reasons why rows are outside the protocol."""
     reasons = dict.fromkeys(row.outside_protocol for row in rows if row.outside_protocol)
     return {some: number for number, some in enumerate(reasons, 1)}
 
 
-def _footnote_lines(footnotes: dict[tuple[str, ...], int]) -> list[str]:
-    return [f"†{number} {in_a_sentence(some)}" for some, number in footnotes.items()]
+def _footnote_lines(rows: Sequence[Any]) -> list[str]:
+    return [f"†{number} {in_a_sentence(some)}" for some, number in _footnotes(rows).items()]
 
 
-def _cells(row: Row, footnotes: dict[tuple[str, ...], int]) -> list[str]:
+def marked_name(row: Any) -> str:
+    """Of a row's method, with its terms."""
     remarks = ["baseline"] * row.published + ["sees all cards"] * (row.track == "reveal")
-    name = " ".join([row.method, *(f"({one})" for one in (*remarks, *map(LABELS.get, row.labels)))])
-    cells = [
+    return " ".join([*row.method.split(), *(f"({one})" for one in (*remarks, *map(LABELS.get, row.labels)))])
+
+
+def _cells(row: Row, name: str) -> list[str]:
+    return [
         row.game,
-        f"{name} †{footnotes[row.outside_protocol]}" if row.outside_protocol else name,
-        "" if row.steps is None else _steps_in_words(row.steps),
+        name,
+        steps_in_words(row.steps),
         f"{100 * row.win_rate:.1f}",
         f"{100 * row.low:.1f} to {100 * row.high:.1f}",
         "" if row.floor is None else f"{100 * row.floor:.1f}",
@@ -85,35 +93,48 @@ def _cells(row: Row, footnotes: dict[tuple[str, ...], int]) -> list[str]:
         "" if row.deviation is None else ", ".join(f"{100 * rate:.1f}" for rate in row.seeds),
         f"{row.deals:,} {'chosen' if row.split == 'other' else row.split}",
     ]
-    return [" ".join(cell.split()) for cell in cells]
 
 
-def markdown(rows: Sequence[Row]) -> str:
+class Layout(NamedTuple):
+    """The columns of one kind of table."""
+
+    row: type
+    head: list[str]
+    cells: Callable[[Any, str], list[str]]
+    """From a row, and the name to show for its method."""
+
+    def lines(self, rows: Sequence[Any]) -> list[list[str]]:
+        marks = {reasons: f" †{number}" for reasons, number in _footnotes(rows).items()}
+        return [self.cells(row, marked_name(row) + marks.get(row.outside_protocol, "")) for row in rows]
+
+
+_OF_GAMES = Layout(Row, _HEAD, _cells)
+
+
+def markdown(rows: Sequence[Any], layout: Layout = _OF_GAMES) -> str:
     def line(cells: list[str]) -> str:
         return "| " + " | ".join(re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", cell) for cell in cells) + " |\n"
 
-    rule = "|---" * _NAME_COLUMNS + "|--:" * (len(_HEAD) - _NAME_COLUMNS) + "|\n"
-    footnotes = _footnotes(rows)
-    table = line(_HEAD) + rule + "".join(line(_cells(row, footnotes)) for row in rows)
-    return table + "".join(f"\n{note}\n" for note in _footnote_lines(footnotes))
+    rule = "|---" * _NAME_COLUMNS + "|--:" * (len(layout.head) - _NAME_COLUMNS) + "|\n"
+    table = line(layout.head) + rule + "".join(map(line, layout.lines(rows)))
+    return table + "".join(f"\n{note}\n" for note in _footnote_lines(rows))
 
 
 def _latex_text(text: str) -> str:
     return text.translate(str.maketrans(_LATEX_SIGNS))
 
 
-def latex(rows: Sequence[Row]) -> str:
+def latex(rows: Sequence[Any], layout: Layout = _OF_GAMES) -> str:
     """A `tabular` for the booktabs package, with a rule between games. Its footnotes follow it."""
 
     def line(cells: list[str]) -> str:
         return " & ".join(map(_latex_text, cells)) + r" \\"
 
-    columns = "l" * _NAME_COLUMNS + "r" * (len(_HEAD) - _NAME_COLUMNS)
-    footnotes = _footnotes(rows)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(_HEAD)]
-    for at, row in enumerate(rows):
-        lines += [r"\midrule"] * (at == 0 or row.game != rows[at - 1].game) + [line(_cells(row, footnotes))]
-    notes = [rf"\par{{\footnotesize {_latex_text(note)}}}" for note in _footnote_lines(footnotes)]
+    columns = "l" * _NAME_COLUMNS + "r" * (len(layout.head) - _NAME_COLUMNS)
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(layout.head)]
+    for _, of_one_game in groupby(layout.lines(rows), key=lambda cells: cells[0]):
+        lines += [r"\midrule", *map(line, of_one_game)]
+    notes = [rf"\par{{\footnotesize {_latex_text(note)}}}" for note in _footnote_lines(rows)]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", *notes, ""])
 
 
@@ -123,13 +144,16 @@ def _as_text(name: str) -> str:
     return "'" * name.startswith(tuple("=+-@")) + name
 
 
-def comma_separated(rows: Sequence[Row]) -> str:
+def _in_csv(name: str, value: Any) -> Any:
+    if isinstance(value, tuple):
+        return ("; " if name == "outside_protocol" else " ").join(map(str, value))
+    return _as_text(value) if isinstance(value, str) else value
+
+
+def comma_separated(rows: Sequence[Any], layout: Layout = _OF_GAMES) -> str:
     """Every field of the rows, unrounded."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, [field.name for field in fields(Row)], lineterminator="\n")
+    writer = csv.DictWriter(text, [field.name for field in fields(layout.row)], lineterminator="\n")
     writer.writeheader()
-    for row in rows:
-        names = {"game": _as_text(row.game), "method": _as_text(row.method)}
-        lists = {"seeds": " ".join(map(str, row.seeds)), "labels": " ".join(row.labels)}
-        writer.writerow(asdict(row) | names | lists | {"outside_protocol": "; ".join(row.outside_protocol)})
+    writer.writerows({name: _in_csv(name, value) for name, value in asdict(row).items()} for row in rows)
     return text.getvalue()

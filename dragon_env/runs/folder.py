@@ -39,6 +39,11 @@ class Training(RunTerms):
         return self.settings["game"]
 
     @property
+    def on_suite(self) -> bool:
+        """Whether it trained on the suite's training games, and not on a user's game of that name."""
+        return self.game == "suite" and not self.settings.get("rules")
+
+    @property
     def seed(self) -> int:
         return self.settings["seed"]
 
@@ -142,8 +147,11 @@ class RunFolder:
 
     def how_to_test(self) -> str:
         """The advice for a run that has not played the test deals."""
-        command = ["dragon", "eval", "--game", load_training(self.path).game, "--agent", str(self)]
-        return f"make one with {shlex.join([*command, '--out', str(self.test)])}"
+        training = load_training(self.path)
+        command, out = (
+            (["suite"], self) if training.on_suite else (["eval", "--game", training.game], self.test)
+        )
+        return f"make one with {shlex.join(['dragon', *command, '--agent', str(self), '--out', str(out)])}"
 
 
 def weights_at(source: str | Path) -> Path:

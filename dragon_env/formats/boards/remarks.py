@@ -7,7 +7,7 @@ the game that is read, and one that speaks of other rules, or of another order o
 import functools
 import re
 
-from dragon_env.engine.rules import GAMES, SHIPPED
+from dragon_env.engine.rules import GAMES, IN_SUITE, SHIPPED
 
 _COUNTS = {"one": 1, "single": 1, "two": 2, "three": 3, "triple": 3, "four": 4, "five": 5}
 _COUNT = rf"(\d+|{'|'.join(_COUNTS)})s?\b"
@@ -60,7 +60,8 @@ def _words(text: str) -> str:
 
 def named_games(text: str) -> list[str]:
     """By name or id. "Dragon" alone may stand for any of its variants, except in a title that we print."""
-    names = {_words(name): rules.name for rules in GAMES.values() for name in (rules.name, rules.env_id)}
+    games = (*IN_SUITE.values(), *GAMES.values())
+    names = {_words(name): rules.name for rules in games for name in (rules.name, rules.env_id)}
     longest_first = "|".join(sorted(names, key=len, reverse=True))
     found = re.findall(rf"\b(?:{longest_first})\b", _words(text))
     return [names[words] for words in found if words != "dragon" or _OUR_TITLE.match(text)]
@@ -90,16 +91,17 @@ def _unread(text: str) -> ValueError:
 def check_rules(text: str, game: str | None) -> None:
     """Refuse a remark that does not fit the game, or the default one."""
     rules = GAMES[game or "dragon"]
-    words = _words(text) if rules.shipped else re.sub(rf"\b{_words(rules.name)}\b", "", _words(text))
+    is_main = rules.name in SHIPPED
+    words = _words(text) if is_main else re.sub(rf"\b{_words(rules.name)}\b", "", _words(text))
     others = [name for name in named_games(text) if name != rules.name]
     others += [f"a draw of {count}" for count in _draw_counts(words) if count != rules.draw]
-    if rules.shipped and not re.search(r"\bklondike\b" if rules.draw else r"\b(?:dragon|chinese)\b", words):
+    if is_main and not re.search(r"\bklondike\b" if rules.draw else r"\b(?:dragon|chinese)\b", words):
         others += re.findall(r"\bdragon\b(?! solitaire)" if rules.draw else r"\bklondike\b", words)
     others += re.findall(r"alternat\w+ colou?rs?" if rules.same_suit else r"same suit", words)
     for other in others:
         read_as = f"the game is {game}" if game else 'no game is named: give --game or a line "game: ..."'
         raise ValueError(f"{text!r:.60} speaks of {other}, but {read_as}")
-    if _OTHER_RULES.search(_NO_LIMIT.sub("", words)) or (rules.shipped and _UNSHIPPED_RULES.search(words)):
+    if _OTHER_RULES.search(_NO_LIMIT.sub("", words)) or (is_main and _UNSHIPPED_RULES.search(words)):
         raise _unread(text)
 
 
