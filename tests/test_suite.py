@@ -35,8 +35,8 @@ def played(tmp_path_factory):
 
 def test_the_games_and_their_scale_are_fixed_for_good():
     assert (len(TRAIN), len(TEST)) == (32, 8)
-    assert digest([astuple(rules) for rules in TRAIN + TEST]) == "GAMESDIGEST"
-    assert digest([scale(rules.name) for rules in TRAIN + TEST]) == "SCALEDIGEST"
+    assert digest([astuple(rules) for rules in TRAIN + TEST]) == "3dc7fe838da8020a"
+    assert digest([scale(rules.name) for rules in TRAIN + TEST]) == "9dd592e5985ebfe1"
     suite("test").clear()
     assert suite("test") == TEST
 
