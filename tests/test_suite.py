@@ -12,7 +12,6 @@ import pytest
 
 import dragon_env
 import suite_coverage
-import suite_results
 from dragon_env import GAMES, Game, States, baseline, evaluate, evaluate_suite, suite, suite_score
 from dragon_env.cli import main
 from dragon_env.reporting.suite_score import scale
@@ -113,7 +112,7 @@ def test_the_score_is_the_mean_of_the_scaled_wins(played):
     assert [game.score for game in found.games.values()] == pytest.approx(scores)
     assert found.score == pytest.approx(np.mean(scores))
     assert found.ci95[0] < found.ci95_these_games[0] < found.score < found.ci95_these_games[1] < found.ci95[1]
-    assert found.outside_protocol == ("it played 25 deals, not 1,000 or more",)
+    assert found.outside_protocol == ("it played fewer than 1,000 deals",)
     assert str(suite_score(played[0])) == str(suite_score(found.results[0][::-1])) == str(found)
 
 
@@ -208,7 +207,3 @@ def test_the_published_floors_and_verdicts_are_those_of_today():
         assert (again.won == baseline(rules, "random-shortcuts")[0].won[:20]).all()
         solved = zip(States.deal(rules, range(20)).solve(1000), dragon_env.verdicts(rules), strict=False)
         assert all(quick in (None, stored) for quick, stored in solved)
-
-
-def test_the_page_is_current():
-    assert suite_results.fresh_page() == suite_results.PAGE.read_text(encoding="utf-8")

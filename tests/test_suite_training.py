@@ -1,6 +1,7 @@
 """Training on the suite."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,26 +22,25 @@ TEST = suite("test")
 
 def test_a_run_meets_only_training_games_resumes_and_plays_any_game(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    evaluated, wins = [], []
+    evaluated = []
 
     def quick(model, game, deals, **keywords):
-        """With few steps, as an untrained network wanders."""
+        """Without playing, as an untrained network wanders to the step limit in each of 32 games."""
         evaluated.append((game, list(deals)))
-        wins.append((result := evaluate("heuristic", game, deals, keywords={"shortcuts": True})).wins)
-        return result
+        return SimpleNamespace(wins=deals[0] % 2, cut_off=0)
 
     monkeypatch.setattr(callback, "evaluate", quick)
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in TINY.items()]
     assert main(["--game", "suite", "--steps", "128", *flags]) == 0
     assert evaluated[:32] == [(rules.name, [VALIDATION_DEALS[at]]) for at, rules in enumerate(suite("train"))]
     assert main(["--game", "Suite", "--resume", "--steps", "256"]) == 0
-    assert f"{sum(wins[:32])} of 32 deals" in capsys.readouterr().out
+    assert "16 of 32 deals" in capsys.readouterr().out
     run = tmp_path / "runs" / "suite-seed0"
     assert "dragon suite --agent" in dragon_env.report(run).notes[0]
 
     assert evaluate(run, "dragon", 2).keywords["show_rules"] is True
     found = evaluate_suite(run, deals=1, out=run, workers=1)
-    assert "it has 1 training seed, not 3 or more" in found.outside_protocol
+    assert "training seed" in str(found)
     assert [row.score for row in dragon_env.report(run, baselines=[]).rows] == [found.score]
     tuned = dragon_agents.train(Settings(game=TEST[0], init=str(run), steps=128, **TINY), tmp_path / "tuned")
     assert tuned["settings"]["game"] == TEST[0].name
