@@ -193,6 +193,10 @@ def test_the_command_gives_the_score_and_report_draws_it(played, tmp_path, capsy
     assert written == {"table.md", "table.csv", "table.tex", "scores.png", "scores.pdf"}
     assert main(["report", "mine", "mine/test/suite.yukon.json"]) == 2
     assert "either of the suite or of single games" in capsys.readouterr().err
+    shutil.move("mine", "heuristic")
+    assert [row.deals for row in dragon_env.report("./heuristic", baselines="heuristic").rows] == [25, 1000]
+    with pytest.raises(ValueError, match="both a baseline and a folder"):
+        suite_score("heuristic")
 
 
 def test_the_figure_shows_each_rows_interval(played):

@@ -119,7 +119,7 @@ def _rules_of(note: Mapping[str, Any], game: str | None) -> dragon_env.Rules | N
         if game is not None and not is_suite(game) and find_rules(game) != rules:
             raise ValueError(f"CardPolicy was given the game {game}, but its environment plays {rules.name}")
         game = game or rules.name
-    if "games" in note and game not in (None, SUITE):
+    if "games" in note and not (game is None or is_suite(game)):
         raise ValueError(f"CardPolicy was given the game {game}, but its environment plays many")
     # Older zips have no note, and those that name no game hold a network for Dragon.
     return None if "games" in note or is_suite(game) else find_rules(game or "dragon")

@@ -7,7 +7,7 @@ from typing import Any
 from tqdm import tqdm
 
 from dragon_env.engine.rules import GAMES, Rules
-from dragon_env.engine.suite import suite
+from dragon_env.engine.suite import SPLITS, suite
 from dragon_env.evaluation.agents import agent_name, prepare
 from dragon_env.evaluation.evaluate import evaluate
 from dragon_env.evaluation.models import Predictor
@@ -21,6 +21,11 @@ _REPLAYED = 20
 def result_files(folder: str | Path, split: str) -> list[Path]:
     """Where a folder keeps the result of each game of a split."""
     return [Path(folder) / split / f"{rules.name}.json" for rules in suite(split)]
+
+
+def splits_in(folder: str | Path) -> list[str]:
+    """Those of which a folder holds any result."""
+    return [split for split in SPLITS if any(map(Path.exists, result_files(folder, split)))]
 
 
 def _check_held_out(agent: Any) -> None:

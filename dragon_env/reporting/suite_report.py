@@ -8,12 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dragon_env.engine.suite import SPLITS
-from dragon_env.evaluation.splits import result_files
+from dragon_env.evaluation.splits import splits_in
 from dragon_env.reporting import tables
 from dragon_env.reporting.methods import Method, gather
 from dragon_env.reporting.saving import save_report
 from dragon_env.reporting.seeds import SEED_IN_NAME
-from dragon_env.reporting.suite_score import SPLITS_IN_WORDS, SuiteScore, published_names, score_of
+from dragon_env.reporting.suite_score import (
+    SPLITS_IN_WORDS,
+    SuiteScore,
+    published_names,
+    published_seeds,
+    score_of,
+)
 from dragon_env.runs.folder import RunFolder, load_training
 from dragon_env.runs.labels import Label
 
@@ -120,9 +126,7 @@ def _is_run(source: Any) -> bool:
 def _splits_in(source: Any) -> list[str]:
     if isinstance(source, SuiteScore):
         return [source.split]
-    if not isinstance(source, str | os.PathLike):
-        return []
-    return [split for split in SPLITS if any(map(Path.exists, result_files(Path(source), split)))]
+    return splits_in(Path(source)) if isinstance(source, str | os.PathLike) else []
 
 
 def _is_of_suite(source: Any) -> bool:
@@ -153,7 +157,8 @@ def _baselines(split: str, names: Iterable[str] | None) -> list[SuiteRow]:
     for name in names or ():
         if name not in known:
             raise ValueError(f"the suite has no baseline {name!r:.60}: choose from {', '.join(known)}")
-    rows = [_row(name, score_of(name, split, False), True) for name in (known if names is None else names)]
+    chosen = known if names is None else names
+    rows = [_row(name, score_of(published_seeds(name, split), split, False), True) for name in chosen]
     return rows if names is not None else sorted(rows, key=lambda row: row.score)
 
 

@@ -15,7 +15,7 @@ from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
 from dragon_env.engine.suite import SPLITS, suite
 from dragon_env.evaluation.labels import verdicts
 from dragon_env.evaluation.published import baseline, baseline_names
-from dragon_env.evaluation.splits import play_split, result_files
+from dragon_env.evaluation.splits import play_split, result_files, splits_in
 from dragon_env.evaluation.wrapped import Wrap
 from dragon_env.formats.baselines import Scored
 from dragon_env.formats.results import load_result
@@ -96,6 +96,10 @@ def published_names(split: str) -> list[str]:
     return sorted(set.intersection(*(set(baseline_names(rules.name)) for rules in suite(split))))
 
 
+def published_seeds(name: str, split: str) -> list[Sequence[Scored]]:
+    return list(zip(*(baseline(rules.name, name) for rules in suite(split)), strict=True))
+
+
 def _in_folder(folder: Path, split: str) -> list[Scored]:
     results = [load_result(path) for path in result_files(folder, split) if path.exists()]
     if not results:
@@ -115,7 +119,11 @@ def _seeds(source: Any, split: str) -> list[Sequence[Scored]]:
     if isinstance(source, SuiteScore):
         return list(source.results)
     if isinstance(source, str) and source in published_names(split):
-        return list(zip(*(baseline(rules.name, source) for rules in suite(split)), strict=True))
+        if splits_in(source):
+            raise ValueError(
+                f"{source} is both a baseline and a folder of results: for that, give ./{source}"
+            )
+        return published_seeds(source, split)
     if isinstance(source, str | os.PathLike):
         return [_in_folder(Path(source), split)]
     if not isinstance(source, Iterable) or isinstance(source, Scored | Mapping):
