@@ -6,6 +6,7 @@ For example: python benchmarks/learners.py "dragon/ppo-1m" "*/q-*"
 
 import argparse
 import importlib
+import itertools
 import json
 import shutil
 import statistics
@@ -76,8 +77,24 @@ def mlp_settings(game: str, budget: int) -> dict[str, Any]:
     return progress_settings(game, budget) | {"policy": "mlp"} | tuned | one_pass
 
 
+def fast_settings(budget: int) -> dict[str, Any]:
+    evaluations, deals = {1_000_000: (4, 2000), 10_000_000: (5, 5000), 100_000_000: (10, 5000)}[budget]
+    return {"learner": "fast-ppo", "budget": budget, "eval_every": budget // evaluations, "eval_deals": deals}
+
+
+def expert_settings(budget: int) -> dict[str, Any]:
+    """Searches take most of a budget, so it holds few games, and the network learns after every few."""
+    envs, batch_size = (8, 64) if budget == BUDGETS["1m"] else (32, 128)
+    few = {"envs": envs, "batch_size": batch_size, "nodes": 24, "eval_every": budget // 2, "eval_deals": 300}
+    return {"learner": "judge", "budget": budget} | few
+
+
 def all_rows() -> list[Row]:
     rows = []
+    for game, (size, budget) in itertools.product(MAIN_GAMES, BUDGETS.items()):
+        rows.append(Row(game, f"fast-ppo-{size}", fast_settings(budget)))
+        if budget < BUDGETS["100m"]:
+            rows.append(Row(game, f"expert-iteration-{size}", expert_settings(budget)))
     for size in ("1m", "10m"):
         budget = BUDGETS[size]
         for game in SHIPPED if size == "1m" else MAIN_GAMES:
