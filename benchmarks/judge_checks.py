@@ -48,7 +48,7 @@ def forecasts(game: str, deals: int, source: Path | None = None) -> tuple[np.nda
 
 
 def by_decile(chances: np.ndarray, games: np.ndarray, won: np.ndarray) -> np.ndarray:
-    """For each tenth of the forecasts, from the lowest: their mean, the share won, and half its 95% interval."""
+    """For each tenth of the forecasts, lowest first: their mean, the share won, and half its interval."""
     points = []
     for rows in np.array_split(np.argsort(chances, kind="stable"), 10):
         misses = won[rows] - chances[rows]
@@ -61,9 +61,8 @@ def calibration(deals: int) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     axes.axhspan(-2, 2, color="0.92")
-    print(
-        "| game | deals | mean win chance | won from there | the worst tenth, in points |\n|---|--:|--:|--:|--:|"
-    )
+    print("| game | deals | mean win chance | won from there | the worst tenth, in points |")
+    print("|---|--:|--:|--:|--:|")
     for game in SHIPPED:
         count = deals // _SLOWER.get(game, 1)
         said, seen, half = by_decile(*forecasts(game, count)).T

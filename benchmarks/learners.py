@@ -119,6 +119,8 @@ def all_rows() -> list[Row]:
         if game not in weights.names():
             settings = {"shortcuts": True, "steps": 2_000_000, "eval_every": 500_000, "eval_deals": 5000}
             rows.append(Row(game, "weights", settings))
+        if game not in weights.names("fast-ppo"):
+            rows.append(Row(game, "fast-weights", fast_settings(BUDGETS["10m"])))
     return rows
 
 
@@ -169,16 +171,20 @@ def run_row(row: Row, work: Path, deals: int = len(dragon_env.TEST_DEALS), out: 
     print(f"{row.label}: {statistics.mean(rates):.1%} of {deals:,} test deals ({each})", flush=True)
 
 
-def ship_weights(row: Row, work: Path) -> None:
-    """Put a run's best weights into the package, with their settings, and note their wins for the tests."""
-    folder, path = RunFolder(work / row.game / row.name), weights.FOLDER / f"{row.game}.safetensors"
-    result = dragon_env.evaluate(
-        _train(row, 0, folder), row.game, dragon_env.VALIDATION_DEALS[:60], workers=1
-    )
+def _note_wins(game: str, agent: Any) -> None:
+    result = dragon_env.evaluate(agent, game, dragon_env.VALIDATION_DEALS[:60], workers=1)
     wins_file = ROOT / "tests" / "data" / "shipped_wins.json"
-    wins = json.loads(wins_file.read_bytes()) | {row.game: [one.deal for one in result.records if one.won]}
+    wins = json.loads(wins_file.read_bytes()) | {game: [one.deal for one in result.records if one.won]}
     lines = ",\n".join(f' "{name}": {json.dumps(deals)}' for name, deals in wins.items())
     write_atomically(wins_file, f"{{\n{lines}\n}}\n")
+
+
+def ship_weights(row: Row, work: Path) -> None:
+    """Put a run's best weights into the package, with their settings, and note `ppo`'s wins for the tests."""
+    folder, learner = RunFolder(work / row.game / row.name), row.settings.get("learner", "ppo")
+    agent, path = _train(row, 0, folder), weights.FOLDERS[learner] / f"{row.game}.safetensors"
+    if learner == "ppo":
+        _note_wins(row.game, agent)
     write_atomically(
         path.with_suffix(".json"), json.dumps({"game": row.game} | row.settings, indent=2) + "\n"
     )
@@ -201,7 +207,7 @@ def main() -> None:
             continue
         if args.list or row.file.exists():
             print(f"{row.label}: {'stored' if row.file.exists() else 'to do'}")
-        elif row.name == "weights":
+        elif row.name.endswith("weights"):
             ship_weights(row, args.work)
         else:
             run_row(row, args.work)

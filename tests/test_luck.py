@@ -6,6 +6,7 @@ import pytest
 from safetensors.numpy import safe_open, save_file
 
 from dragon_env import (
+    GAMES,
     VALIDATION_DEALS,
     Game,
     States,
@@ -23,6 +24,7 @@ from dragon_env.formats.records import Deal
 from dragon_env.jobs.workers import Workers
 from dragon_env.judge import Judge, weights_file
 from dragon_env.judge.luck import luck_of_turns
+from dragon_env.older.judges import earlier_judges
 from dragon_env.search.turns import with_stock_seen
 from helpers import DATA, shuffle_unseen
 
@@ -98,6 +100,18 @@ def test_a_stored_adjusted_rate_opens_and_verifies(caplog):
     result = load_result(DATA / "formats" / "result-1-luck.json")
     assert result.luck_adjusted.win_rate != result.win_rate
     assert verify(result, luck=True) == []
+    assert "not checked" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "path", [path for game in GAMES for path in earlier_judges(game)], ids=lambda p: p.stem
+)
+def test_a_result_by_an_earlier_judge_is_checked_with_that_judge(path, caplog):
+    game = path.name.split(".")[0]
+    result = evaluate("first", game, 2, workers=1)
+    earlier = adjust(Judge.load(game, path), result.records, Workers(1), False)
+    assert earlier.judge != Judge.load(game).name
+    assert verify(result.model_copy(update={"luck_adjusted": earlier}), luck=True) == []
     assert "not checked" not in caplog.text
 
 

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 import dragon_agents
-from dragon_agents import weights
-from dragon_env import States, win_chance
+from dragon_agents import storage, weights
+from dragon_env import States, load_agent, win_chance
 from helpers import DATA
 
 OUTPUTS = json.loads((DATA / "network_outputs.json").read_text())
@@ -36,6 +36,22 @@ def ppo_outputs(name):
     with torch.no_grad():
         logits, values = policy.network(cards, masks)
     return torch.stack([values, logits.where(masks, 0).sum(1)], 1).flatten().tolist()
+
+
+def fast_outputs(game):
+    """For each position, its value and the log probability of its likeliest shortcut."""
+    states = positions(game)
+    masks = states.masks(shortcuts=True)
+    log_chances, values = load_agent("fast-ppo", game).outputs(states.observe(), masks)
+    return np.c_[values, log_chances.max(axis=1)][masks.any(axis=1)].flatten().tolist()
+
+
+def test_a_shipped_fast_policy_gives_its_released_values_and_has_its_settings_beside_it(game):
+    assert np.ptp(OUTPUTS["fast-ppo"][game]) > 0.01
+    assert fast_outputs(game) == pytest.approx(OUTPUTS["fast-ppo"][game], abs=1e-3)
+    path = weights.weights_file(game, "fast-ppo")
+    beside = json.loads(path.with_suffix(".json").read_text())
+    assert storage.load(path).settings == dragon_agents.Settings(**beside)
 
 
 def test_a_shipped_judge_gives_its_released_values(game):

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-_FOLDERS = {"ppo": FOLDER, "fast-ppo": FOLDER / "fast-ppo"}
+FOLDERS = {"ppo": FOLDER, "fast-ppo": FOLDER / "fast-ppo"}
 
 
 def names(learner: str = "ppo") -> list[str]:
-    return sorted(path.stem for path in _FOLDERS[learner].glob("*.safetensors"))
+    return sorted(path.stem for path in FOLDERS[learner].glob("*.safetensors"))
 
 
 def weights_file(name: str, learner: str = "ppo") -> Path:
@@ -16,4 +16,4 @@ def weights_file(name: str, learner: str = "ppo") -> Path:
             f"no weights ship for {name}, only for {', '.join(names(learner))}: "
             "train some with dragon-train, and give that run's path"
         )
-    return _FOLDERS[learner] / f"{name}.safetensors"
+    return FOLDERS[learner] / f"{name}.safetensors"
