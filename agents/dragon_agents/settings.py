@@ -47,9 +47,12 @@ _USUAL = {
     "learning_rate": 3e-3,
     "entropy_weight": 0.01,
     "gae_lambda": 0.9,
+    "value_weight": 2.0,
     "eval_every": 100_000,
 }
 _FAST = _USUAL | {"rollout_steps": 32, "batch_size": 1024, "learning_rate": 5e-3, "entropy_weight": 0.02}
+# Cards show every few moves, and their luck swamps the advantages, so it leans on the value instead.
+_FAST_IN_A_DRAGON = _FAST | {"learning_rate": 2e-3, "gae_lambda": 0.2, "value_weight": 8.0}
 _FAST_EVALUATIONS = 10  # in a long run, which would else spend most of its time on them
 
 
@@ -99,7 +102,7 @@ class Settings:
     gae_lambda: Annotated[float, _about("the lambda of advantage estimation", 0, 1)] = _BY_LEARNER
     clip_range: Annotated[float, _about("PPO's clipping", 0, 100)] = 0.2
     entropy_weight: Annotated[float, _about("weight of the entropy bonus", 0, 100)] = _BY_LEARNER
-    value_weight: Annotated[float, _about("weight of the value loss", 0, 100)] = 2.0
+    value_weight: Annotated[float, _about("weight of the value loss", 0, 100)] = _BY_LEARNER
 
     eval_every: Annotated[int, _about("steps between evaluations, which write checkpoints", 1)] = _BY_LEARNER
     eval_deals: Annotated[
@@ -168,9 +171,9 @@ class Settings:
     def _learners_defaults(self) -> dict[str, float]:
         if self.learner != "fast-ppo":
             return _USUAL
-        defaults = _FAST | {"eval_every": max(self.length // _FAST_EVALUATIONS, _FAST["eval_every"])}
-        # With no stock to draw from, cards show every few moves, and a longer trace mostly adds their luck.
-        return defaults if self.game in GAMES and GAMES[self.game].draw else defaults | {"gae_lambda": 0.5}
+        rules = GAMES.get(self.game)  # the suite is refused later
+        defaults = _FAST_IN_A_DRAGON if rules and rules.same_suit and not rules.draw else _FAST
+        return defaults | {"eval_every": max(self.length // _FAST_EVALUATIONS, _FAST["eval_every"])}
 
     def _check_suite(self) -> None:
         if self.learner != "ppo":
