@@ -16,7 +16,7 @@ from dragon_env.judge.chances import unproved
 from dragon_env.judge.judge import training_states
 from dragon_env.search.stretch import FOUND, NOTHING, Limits
 from dragon_env.search.turns import count_unseen
-from dragon_env.states import states_at
+from dragon_env.states import positions_in, states_at
 
 GAMES = ("dragon", "klondike3", "klondike1")
 _SLOWER = {"chinese": 4}
@@ -30,6 +30,7 @@ def forecasts(game: str, deals: int, source: Path | None = None) -> tuple[np.nda
     """
     judge, rng = Judge.load(game, source), np.random.default_rng(0)
     states, games, won = training_states(judge.rules, deals, rng), np.arange(deals), np.zeros(deals)
+    positions_in(states)["started"] = True  # a look through the stock takes moves
     chances, owners = [], []
     while len(states):
         found, unseen = judge.search_to_play(states)[:, 0], count_unseen(states) > 0
