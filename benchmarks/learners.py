@@ -41,6 +41,7 @@ class Row(NamedTuple):
     example: str | None = None
     """It has a `train` of its own, or `SETTINGS` for the trainer."""
     study: bool = False
+    deals: int = len(dragon_env.TEST_DEALS)
 
     @property
     def label(self) -> str:
@@ -94,7 +95,8 @@ def all_rows() -> list[Row]:
     for game, (size, budget) in itertools.product(MAIN_GAMES, BUDGETS.items()):
         rows.append(Row(game, f"fast-ppo-{size}", fast_settings(budget)))
         if budget < BUDGETS["100m"]:
-            rows.append(Row(game, f"expert-iteration-{size}", expert_settings(budget)))
+            deals = 2000 if game == "klondike3" else 10_000  # there, a search with a poor value is slow
+            rows.append(Row(game, f"expert-iteration-{size}", expert_settings(budget), deals=deals))
     for size in ("1m", "10m"):
         budget = BUDGETS[size]
         for game in SHIPPED if size == "1m" else MAIN_GAMES:
@@ -157,18 +159,18 @@ def _train_example(row: Row, seed: int, folder: RunFolder) -> Any:
     return agent
 
 
-def run_row(row: Row, work: Path, deals: int = len(dragon_env.TEST_DEALS), out: Path | None = None) -> None:
+def run_row(row: Row, work: Path, out: Path | None = None) -> None:
     folders = [RunFolder.of_seed(work / row.game / row.name, seed) for seed in SEEDS]
     for seed, folder in zip(SEEDS, folders, strict=True):
         if not folder.test.exists():
             agent = _train(row, seed, folder)
             agent.batch_size = 5000  # the last games of each batch cost a call of the network for each move
-            dragon_env.evaluate(agent, row.game, deals, workers=1, progress=False).save(folder.test)
+            dragon_env.evaluate(agent, row.game, row.deals, workers=1, progress=False).save(folder.test)
     results = [dragon_env.load_result(folder.test) for folder in folders]
     store_baseline(row.name, results, [folder.path for folder in folders], out or row.file)
     rates = [result.win_rate for result in results]
     each = ", ".join(f"{rate:.1%}" for rate in rates)
-    print(f"{row.label}: {statistics.mean(rates):.1%} of {deals:,} test deals ({each})", flush=True)
+    print(f"{row.label}: {statistics.mean(rates):.1%} of {row.deals:,} test deals ({each})", flush=True)
 
 
 def _note_wins(game: str, agent: Any) -> None:

@@ -106,11 +106,11 @@ def test_a_row_of_the_leaderboard_is_trained_and_stored_once(label, tmp_path, mo
     monkeypatch.setattr(learners, "SEEDS", range(2))
     row = next(row for row in learners.all_rows() if row.label == label)
     small = {"deals": 4} if row.example else {"eval_deals": 4, "envs": 16, "batch_size": 128}
-    row = row._replace(settings=row.settings | small | {"budget": 2500})
-    learners.run_row(row, tmp_path, deals=6, out=tmp_path / "row.json")
+    row = row._replace(settings=row.settings | small | {"budget": 2500}, deals=6)
+    learners.run_row(row, tmp_path, out=tmp_path / "row.json")
     stored = load_scored(tmp_path / "row.json")
     assert [(one.games, one.training.seed) for one in stored] == [(6, 0), (6, 1)]
     assert all(0 < one.training.moves <= one.budget == 2500 for one in stored)
     monkeypatch.delattr(learners, "_train")
-    learners.run_row(row, tmp_path, deals=6, out=tmp_path / "again.json")
+    learners.run_row(row, tmp_path, out=tmp_path / "again.json")
     assert (tmp_path / "again.json").read_bytes() == (tmp_path / "row.json").read_bytes()
