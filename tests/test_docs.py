@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import pytest
 
+import suite_results
 import tables
 from dragon_agents import Settings
 from dragon_env import GAMES, Rules
@@ -121,6 +122,7 @@ def test_the_table_of_settings():
 def test_the_tables_of_results_are_current():
     for page in tables.PAGES:
         assert tables.fresh_page(page) == page.read_text(encoding="utf-8")
+    assert suite_results.fresh_page() == text("suite.md")
 
 
 def test_the_commands_of_the_readme_run(tmp_path, monkeypatch):
