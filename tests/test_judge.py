@@ -36,13 +36,13 @@ from plain import DECK
 
 # Stored results cite these.
 NAMES = {
-    "dragon": "judge-1-9fa0344f",
-    "dragon-full": "judge-1-57c6f317",
-    "dragon-reserve7": "judge-1-62574109",
-    "chinese": "judge-1-748d10a5",
+    "dragon": "judge-1-c1d324dc",
+    "dragon-full": "judge-1-4ba086e2",
+    "dragon-reserve7": "judge-1-9cfd7113",
+    "chinese": "judge-1-264411c5",
     "klondike1": "judge-1-e78c103e",
     "klondike3": "judge-1-385bc2eb",
-    "dragon-mini": "judge-1-d7b9f7e7",
+    "dragon-mini": "judge-1-e5a2bcc4",
 }
 
 
