@@ -15,7 +15,7 @@ from tables import summaries
 
 PICTURES = Path(__file__).parent.parent / "docs" / "images"
 LEARNERS = ("ppo-1m", "ppo-plain-1m", "q-1m", "mlp-1m")
-TIMES = Path(__file__).parent / "results" / "training-seconds.json"
+TIMES = Path(__file__).parent / "results" / "timing" / "training-seconds.json"
 FAMILIES = {
     "mlp": "the MLP",
     "ppo": "MaskablePPO",

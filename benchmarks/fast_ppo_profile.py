@@ -21,7 +21,7 @@ from dragon_env.learning.policy import Room, score_moves
 from dragon_env.toolkit import NETWORK
 from learners import MAIN_GAMES
 
-ROUNDS, PEAK_LOOPS = 7, 1_000_000
+ROUNDS, PEAK_LOOPS = 25, 1_000_000
 PARTS = "the cards' features", "the moves' features", "the trunk, playing", "the policy's head, playing"
 
 
@@ -56,7 +56,7 @@ def seconds(work: Callable[..., Any], *arguments: Any) -> float:
         start = time.process_time()
         work(*arguments)
         times.append(time.process_time() - start)
-    return float(np.median(times))
+    return min(times)  # the parts are differences of these, and noise only ever adds
 
 
 def forward_operations(rollouts: Rollouts) -> float:

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from dragon_env import evaluate
 from dragon_env.engine.rules import SHIPPED
 from dragon_env.judge import Judge, JudgePlayer
-from dragon_env.judge.chances import unproved
+from dragon_env.judge.chances import GIVEN_UP, given_up, unproved
 from dragon_env.judge.judge import training_states
 from dragon_env.search.stretch import FOUND, NOTHING, Limits
 from dragon_env.search.turns import count_unseen
@@ -39,7 +39,7 @@ def forecasts(game: str, deals: int, source: Path | None = None) -> tuple[np.nda
             played = evaluate(JudgePlayer(game, judge), game, states[stuck], workers=1, progress=False)
             won[games[stuck]] = [record.won for record in played.records]
         estimated, goes_on = unseen & ~found["lost"], unseen & (found["chance"] != NOTHING)
-        chances.append(unproved(found["chance"][estimated]))
+        chances.append(np.where(given_up(states, found), GIVEN_UP, unproved(found["chance"]))[estimated])
         owners.append(games[estimated])
         games, turns = games[goes_on], states_at(judge.rules, found["position"][goes_on])
         states = turns.outcomes(

@@ -23,7 +23,7 @@ from dragon_env.toolkit import write_atomically
 from learners import MAIN_GAMES, all_rows, trainer_settings
 from speed import openspiel_speed
 
-TIMES = Path(__file__).parent / "results" / "training-seconds.json"
+TIMES = Path(__file__).parent / "results" / "timing" / "training-seconds.json"
 FAMILIES = "mlp", "ppo", "fast-ppo", "expert-iteration"
 STEPS = {"ppo": 24_576, "fast-ppo": 500_000, "judge": 20_000}
 """A few seconds of each learner."""

@@ -25,12 +25,13 @@ from dragon_env.judge import (
 )
 from dragon_env.judge import advice as advice_module
 from dragon_env.judge.advice import review
-from dragon_env.judge.chances import in_percent
+from dragon_env.judge.chances import given_up, in_percent
 from dragon_env.learning import Network
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.foresight import close_turns, turn_values
 from dragon_env.search.race import Effort, race
 from dragon_env.search.turns import count_unseen, with_stock_seen
+from dragon_env.states import states_at
 from helpers import YUKON, lost_by_the_heuristic, registered, run_python, shuffle_unseen
 from plain import DECK
 
@@ -39,7 +40,7 @@ NAMES = {
     "dragon": "judge-1-c1d324dc",
     "dragon-full": "judge-1-4ba086e2",
     "dragon-reserve7": "judge-1-9cfd7113",
-    "chinese": "judge-1-264411c5",
+    "chinese": "judge-1-0775c565",
     "klondike1": "judge-1-e78c103e",
     "klondike3": "judge-1-385bc2eb",
     "dragon-mini": "judge-1-e5a2bcc4",
@@ -203,6 +204,15 @@ def test_a_search_that_gives_up_proves_nothing():
     quick, thorough = (judge.search(states, nodes)[:, 0] for nodes in (1, 100))
     assert ((quick["chance"] < 0) & (thorough["chance"] > 0)).any()
     assert not (quick["lost"] & ~thorough["lost"]).any()
+
+
+def test_a_search_that_gives_up_is_no_sure_loss():
+    judge, states = Judge.load("chinese"), States.deal("chinese", range(20_000, 20_100))
+    while not (stuck := given_up(states, found := judge.search(states)[:, 0])).any():
+        found = found[(found["chance"] >= 0) & (found["shortcut"] != NO_SHORTCUT)]
+        assert len(found)
+        states = states_at(judge.rules, found["position"].copy()).step(found["shortcut"], shortcuts=True)
+    assert set(win_chance("chinese", states[stuck].observe())) == {0.2}
 
 
 def test_an_estimate_is_not_printed_as_a_certainty():

@@ -13,6 +13,8 @@ DOUBT = 0.001
 """How near an estimate may come to 0 or 1."""
 UNDECIDED = 0.5
 """For a position with no card unseen that the solver cannot decide."""
+GIVEN_UP = 0.2
+"""For one whose search finds no turn, and no proof that there is none. Playing on wins about so many."""
 STOCK_ORDERS = 64
 _SOLVER_NODES = 100_000
 
@@ -26,6 +28,11 @@ def in_percent(chance: float) -> str:
     return "under 1%" if 0 < chance <= 0.005 else "over 99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
 
 
+def given_up(states: States, found: np.ndarray) -> np.ndarray:
+    """For each position and its entry of `FOUND`, whether the search ran out before it found a turn."""
+    return (found["chance"] == NOTHING) & ~found["lost"] & (count_unseen(states) > 0)
+
+
 def chances_after_a_look(valuer: Valuer, states: States) -> np.ndarray:
     """Of positions whose stock has been seen."""
     chances, known = np.empty(len(states)), count_unseen(states) == 0
@@ -33,7 +40,8 @@ def chances_after_a_look(valuer: Valuer, states: States) -> np.ndarray:
         rows = slice(start, start + ROWS_BETWEEN_PAUSES)
         found = valuer.search(states[rows])[:, 0]
         solved = np.where(found["chance"] == NOTHING, UNDECIDED, 1.0)
-        chances[rows] = np.where(known[rows], solved, unproved(found["chance"])) * ~found["lost"]
+        estimated = np.where(given_up(states[rows], found), GIVEN_UP, unproved(found["chance"]))
+        chances[rows] = np.where(known[rows], solved, estimated) * ~found["lost"]
     if len(hard := np.flatnonzero(known & (chances == UNDECIDED))):
         chances[hard] = [UNDECIDED if won is None else won for won in states[hard].solve(_SOLVER_NODES)]
     return chances

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragon_env.engine.shortcuts import NO_SHORTCUT
+from dragon_env.judge.chances import GIVEN_UP, given_up
 from dragon_env.search.stretch import NOTHING
 from dragon_env.states import States, states_at
 
@@ -31,7 +32,8 @@ def play(
         found = search(states)[:, 0]
         moves += int(found["moves"].sum())
         goes_on = (found["chance"] != NOTHING) & (found["shortcut"] != NO_SHORTCUT)
-        stretches.append((found["chance"].clip(0), goes_on, found["before"][goes_on], found["way"][goes_on]))
+        chances = np.where(given_up(states, found), GIVEN_UP, found["chance"].clip(0))
+        stretches.append((chances, goes_on, found["before"][goes_on], found["way"][goes_on]))
         turns = states_at(states.rules, found["position"][goes_on])
         # Each card is drawn afresh from the unseen ones, so the learner has nothing to peek at.
         states = turns.outcomes(
@@ -43,7 +45,7 @@ def play(
         returns[goes_on] += trace * (later - chances[goes_on])
         samples += [before, way[::2]]
         targets += [later, returns[goes_on][::2]]
-        later, wins = returns, wins + int(chances[~goes_on].sum())
+        later, wins = returns, wins + int((chances[~goes_on] == 1).sum())
     return Experience(
         np.concatenate(samples, dtype=samples[0].dtype),
         np.concatenate(targets, dtype=np.float32),
