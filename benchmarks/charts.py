@@ -68,9 +68,11 @@ def learning_time() -> Figure:
             line, *_ = axes.errorbar(
                 times, rates, [rates - lows, highs - rates], marker="o", ms=4, label=label
             )
-            for size, point in zip(sizes, zip(times, lows, strict=True), strict=True):
+            ends, offset = (highs, 3) if family == "fast-ppo" else (lows, -10)  # so that no two overlap
+            for size, point in zip(sizes, zip(times, ends, strict=True), strict=True):
                 style: dict[str, Any] = {"ha": "center", "fontsize": 8, "color": line.get_color()}
-                axes.annotate(size.upper(), point, (0, -10), textcoords="offset points", **style)
+                axes.annotate(size.upper(), point, (0, offset), textcoords="offset points", **style)
+        axes.margins(0.08)
         axes.set(title=game, xscale="log", xlabel="seconds of training", ylim=(0, None))
         _tidy(axes)
     figure.supylabel("test deals won, with 95% intervals", fontsize=10)

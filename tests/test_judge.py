@@ -27,6 +27,7 @@ from dragon_env.judge import advice as advice_module
 from dragon_env.judge.advice import review
 from dragon_env.judge.chances import given_up, in_percent
 from dragon_env.learning import Network
+from dragon_env.older.judges import earlier_judges
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.foresight import close_turns, turn_values
 from dragon_env.search.race import Effort, race
@@ -104,7 +105,7 @@ def test_deals_that_differ_in_unseen_cards_get_the_same_advice(name):
     assert advise(other) == advise(game) != []
 
 
-@pytest.mark.parametrize(("name", "deals"), [("klondike3", 60), ("chinese", 60), ("dragon-mini", 200)])
+@pytest.mark.parametrize(("name", "deals"), [("klondike3", 60), ("chinese", 200), ("dragon-mini", 200)])
 def test_the_judge_beats_the_heuristic(name, deals):
     """In the other games its lead is too small to show on a few deals."""
     judged, plain = (
@@ -198,21 +199,17 @@ def test_with_cards_unseen_only_a_game_that_cannot_be_won_gets_0(name):
 
 
 def test_a_search_that_gives_up_proves_nothing():
-    judge, states = Judge.load("chinese"), States.deal("chinese", range(20_000, 20_100))
-    for _ in range(6):
-        states = states.step(states.masks(shortcuts=True).argmax(axis=1), shortcuts=True, illegal="ignore")
-    quick, thorough = (judge.search(states, nodes)[:, 0] for nodes in (1, 100))
-    assert ((quick["chance"] < 0) & (thorough["chance"] > 0)).any()
-    assert not (quick["lost"] & ~thorough["lost"]).any()
-
-
-def test_a_search_that_gives_up_is_no_sure_loss():
-    judge, states = Judge.load("chinese"), States.deal("chinese", range(20_000, 20_100))
-    while not (stuck := given_up(states, found := judge.search(states)[:, 0])).any():
+    judge, states, met = Judge.load("chinese"), States.deal("chinese", range(20_000, 20_100)), []
+    while len(states):
+        met.append(states)
+        found = judge.search(states)[:, 0]
         found = found[(found["chance"] >= 0) & (found["shortcut"] != NO_SHORTCUT)]
-        assert len(found)
         states = states_at(judge.rules, found["position"].copy()).step(found["shortcut"], shortcuts=True)
-    assert set(win_chance("chinese", states[stuck].observe())) == {0.2}
+    states = States.concatenate(met)
+    quick, thorough = (judge.search(states, nodes)[:, 0] for nodes in (1, 100))
+    assert (given_up(states, quick) & (thorough["chance"] > 0)).any()
+    assert not (quick["lost"] & ~thorough["lost"]).any()
+    assert set(win_chance("chinese", states[given_up(states, thorough)].observe())) == {0.2}
 
 
 def test_an_estimate_is_not_printed_as_a_certainty():
@@ -359,7 +356,7 @@ def with_layout(path, folder, layout):
     "load", [lambda path: Judge.load("dragon", path), lambda path: dragon_agents.load(path).valuer]
 )
 def test_weights_open_only_with_the_features_that_they_were_trained_on(load, tmp_path):
-    assert load(with_layout(weights_file("dragon"), tmp_path, None)).name == NAMES["dragon"]
+    assert load(with_layout(earlier_judges("dragon")[0], tmp_path, None)).name == "judge-1-9fa0344f"
     with pytest.raises(ValueError, match=f"feature layout 0123, but this release has {LAYOUT}"):
         load(with_layout(weights_file("dragon"), tmp_path, "0123"))
 

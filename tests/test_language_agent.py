@@ -65,7 +65,7 @@ def test_a_result_keeps_the_transcripts_and_works_like_any_other(tmp_path):
     assert (moves(result), verify(result, luck=True, progress=False)) == (first_moves(), [])
     first = evaluate("first", "klondike3", DEALS, keywords={"shortcuts": True})
     assert compare(result, first).difference == 0
-    assert "| klondike3 | stumbling |" in report([tmp_path / "model.json"], baselines=[]).markdown()
+    assert "| klondike3 | stumbling †1 |" in report([tmp_path / "model.json"], baselines=[]).markdown()
 
 
 def test_verify_holds_a_result_to_its_transcripts():

@@ -68,7 +68,7 @@ def test_shortcuts_are_valued_where_the_forced_one_would_repeat():
     game = position("chinese", "KS QS", "KH", "KD", "KC QH", "QC")
     state, others = States.of([game]), np.array([action("QS", 1), action("QH", 5)])
     assert not state.masks(shortcuts=True)[0, others].any()
-    assert chances_of_moves(Judge.load("chinese"), state, others, True).tolist() == [1, 1]
+    assert chances_of_moves(Judge.load("chinese"), state, others, True).tolist() == [0.999, 0.999]
 
 
 def test_a_better_agent_gives_less_away():

@@ -147,6 +147,7 @@ def test_a_stopped_run_resumes_from_its_checkpoint(tiny, tmp_path, capsys, stop)
         finally:
             process.kill()
     stopped = storage.load(checkpoint)
+    updates_before = stopped.tensors()["optimizer.0.step"]
     assert main(["--resume", "--steps", str(stopped.header.steps + 256)]) == 0
     resumed = storage.load(checkpoint)
     assert (resumed.header.steps, resumed.header.evaluations[:-1]) == (
@@ -154,10 +155,7 @@ def test_a_stopped_run_resumes_from_its_checkpoint(tiny, tmp_path, capsys, stop)
         stopped.header.evaluations,
     )
     updates = 256 // TINY["batch_size"] * Settings.epochs
-    assert (
-        resumed.tensors(framework="torch")["optimizer.0.step"]
-        == stopped.tensors(framework="torch")["optimizer.0.step"] + updates
-    )
+    assert resumed.tensors()["optimizer.0.step"] == updates_before + updates
     rows = csv.DictReader(checkpoint.with_name("scalars.csv").read_text().splitlines())
     steps = [int(row["steps"]) for row in rows]
     assert steps == sorted(steps)
@@ -295,7 +293,7 @@ def test_every_update_has_a_learning_rate_above_0(tmp_path, length):
     rates = [float(row["value"]) for row in logged(tmp_path) if row["name"] == "train/learning_rate"]
     assert len(rates) == result["steps"] // 128 > 0
     assert rates == sorted(set(rates), reverse=True)
-    assert rates[0] == Settings.learning_rate
+    assert rates[0] == Settings().learning_rate
     assert rates[-1] > 0
 
 

@@ -27,7 +27,7 @@ def _usual_threads() -> int:
 
 def _fill(arrays: dict[str, np.ndarray], values: dict[str, np.ndarray], stored: Stored) -> None:
     for name, array in arrays.items():
-        if np.shape(values.get(name)) != array.shape:
+        if name not in values or values[name].shape != array.shape:
             raise ValueError(f"{stored.path} is damaged: it has no {name} of the shape {array.shape}")
         array[...] = values[name]
 

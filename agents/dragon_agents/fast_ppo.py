@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from typing import Any
 
 from dragon_agents.compiled_learner import CompiledLearner
 from dragon_agents.learners import Run
@@ -17,7 +18,11 @@ _MOST_LOGS = 500
 class FastPPOLearner(CompiledLearner):
     def __init__(self, settings: Settings, device: str, steps_done: int) -> None:
         super().__init__(settings, device, steps_done, settings.batch_size // _STEPS_A_THREAD)
-        games = {"seed": self.rng, "reward": settings.reward, "starts": settings.training_deals()}
+        games: dict[str, Any] = {
+            "seed": self.rng,
+            "reward": settings.reward,
+            "starts": settings.training_deals(),
+        }
         self.rollouts = Rollouts(self.network, settings.game, settings.envs, settings.rollout_steps, **games)
 
     def player(self) -> FastPolicy:

@@ -57,10 +57,13 @@ class Room(NamedTuple):
 def new_room() -> Room:
     rows = _SUMS + SETS * _MOST
     return Room(
-        *map(new_rows, (rows, rows, first_rows(POLICY_SHAPES)[-1])),
-        *np.zeros((2, N_ACTIONS)),
-        np.zeros(1, POSITION),
-        np.zeros(N_DESTINATIONS, np.int64),
+        work=new_rows(rows),
+        back=new_rows(rows),
+        transposed=new_rows(first_rows(POLICY_SHAPES)[-1]),
+        log_chances=np.zeros(N_ACTIONS),
+        of_logits=np.zeros(N_ACTIONS),
+        spare=np.zeros(1, POSITION),
+        spare_moves=np.zeros(N_DESTINATIONS, np.int64),
     )
 
 

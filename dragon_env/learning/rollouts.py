@@ -98,7 +98,7 @@ def _play(
         slot, at, shortcut = games.slots[row], 0, NO_SHORTCUT
         while True:
             while slot.ended or shortcut != NO_SHORTCUT:
-                drawing = games.games, games.source, games.starts, np.bool_(True), row
+                drawing: Any = games.games, games.source, games.starts, np.bool_(True), row
                 reward, count, _, cut_off = choose(
                     slot, games.keys[row], games.lines[row], room.spare_moves, shortcut, *drawing
                 )
@@ -184,7 +184,7 @@ class Rollouts:
             add_gradient(steps, self.moves, share, loss, scales, *room, measures)
             return measures
 
-        return sum(network.on_threads(add))
+        return np.sum(network.on_threads(add), axis=0)
 
     def learn(self, learning_rate: float, batch_size: int, loss: Loss, thinning: float) -> dict[str, float]:
         """One pass over the rollout, in random minibatches. Returns the means that MaskablePPO logs.
@@ -204,9 +204,8 @@ class Rollouts:
         )
         order, measures, loss = self._rng.permutation(count), np.zeros(len(MEASURES)), Loss(*map(float, loss))
         for start in range(0, count, batch_size):
-            chosen = np.sort(
-                order[start : start + batch_size]
-            )  # so that a thread mostly reads steps that it wrote
+            # In order, so that a thread mostly reads steps that it wrote.
+            chosen = np.sort(order[start : start + batch_size])
             measures += self._add_gradient(chosen[stays[chosen]], scales, loss)
             self.network.step(learning_rate)
         return dict(zip(MEASURES, (measures * batch_size / count).tolist(), strict=True))

@@ -15,7 +15,7 @@ def _left_autoplay_out(settings: dict[str, Any], autoplay: Any = False) -> bool:
 
 def upgrade_settings(settings: dict[str, Any], autoplay: Any = False) -> dict[str, Any]:
     """A budget of the agent's own actions becomes `steps`, in as many whole rollouts as it allowed."""
-    sizes = [settings.get("budget"), settings.get("envs", 1), settings.get("rollout_steps", 1)]
+    sizes: list[Any] = [settings.get("budget"), settings.get("envs", 1), settings.get("rollout_steps", 1)]
     if not _left_autoplay_out(settings, autoplay) or not all(
         type(size) is int and size > 0 for size in sizes
     ):

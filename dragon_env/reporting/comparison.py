@@ -107,7 +107,9 @@ def compare(
     With `luck`, the games are also replayed, on `workers`, for the same test on luck-adjusted outcomes:
     True takes the shipped judge, and a path the judge of that training run.
     """
-    sides = [list(side) if isinstance(side, list | tuple) else [side] for side in (first, second)]
+    sides: list[list[Any]] = [
+        list(side) if isinstance(side, list | tuple) else [side] for side in (first, second)
+    ]
     for side in sides:
         check_seeds(side)
     runs: list[Any] = [*sides[0], *sides[1]]

@@ -58,8 +58,14 @@ def _row(name: str, found: SuiteScore, published: bool) -> SuiteRow:
     games = tuple(one.score for one in found.games.values())
     return SuiteRow(
         *(found.split, name, published, found.track, found.budget, found.deals, found.validation),
-        *(found.score, *found.ci95, *found.ci95_these_games, deviation, found.seeds, games),
-        *(found.labels, found.outside_protocol),
+        found.score,
+        *found.ci95,
+        *found.ci95_these_games,
+        deviation,
+        found.seeds,
+        games,
+        found.labels,
+        found.outside_protocol,
     )
 
 
