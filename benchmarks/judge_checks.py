@@ -11,8 +11,8 @@ from matplotlib.ticker import PercentFormatter
 
 from dragon_env import evaluate
 from dragon_env.engine.rules import SHIPPED
-from dragon_env.judge import Judge, JudgePlayer
-from dragon_env.judge.chances import GIVEN_UP, given_up, unproved
+from dragon_env.judge import Judge
+from dragon_env.judge.chances import estimates
 from dragon_env.judge.judge import training_states
 from dragon_env.search.stretch import FOUND, NOTHING, Limits
 from dragon_env.search.turns import count_unseen
@@ -23,12 +23,12 @@ _SLOWER = {"chinese": 4}
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "calibration.png"
 
 
-def forecasts(game: str, deals: int, source: Path | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def forecasts(game: str, deals: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each stretch of the judge's games: the win chance, its game, and whether that was won.
 
     A search gives both the forecast and the line to play, so the games are played here and not by `evaluate`.
     """
-    judge, rng = Judge.load(game, source), np.random.default_rng(0)
+    judge, rng = Judge.load(game), np.random.default_rng(0)
     states, games, won = training_states(judge.rules, deals, rng), np.arange(deals), np.zeros(deals)
     positions_in(states)["started"] = True  # a look through the stock takes moves
     chances, owners = [], []
@@ -36,10 +36,10 @@ def forecasts(game: str, deals: int, source: Path | None = None) -> tuple[np.nda
         found, unseen = judge.search_to_play(states)[:, 0], count_unseen(states) > 0
         won[games[~unseen]] = found["chance"][~unseen] == 1
         if (stuck := (found["chance"] == NOTHING) & ~found["lost"]).any():  # the agent plays on from there
-            played = evaluate(JudgePlayer(game, judge), game, states[stuck], workers=1, progress=False)
+            played = evaluate("judge", game, states[stuck], workers=1, progress=False)
             won[games[stuck]] = [record.won for record in played.records]
         estimated, goes_on = unseen & ~found["lost"], unseen & (found["chance"] != NOTHING)
-        chances.append(np.where(given_up(states, found), GIVEN_UP, unproved(found["chance"]))[estimated])
+        chances.append(estimates(states, found)[estimated])
         owners.append(games[estimated])
         games, turns = games[goes_on], states_at(judge.rules, found["position"][goes_on])
         states = turns.outcomes(

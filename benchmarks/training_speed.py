@@ -11,20 +11,18 @@ import statistics
 import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
 
 import dragon_agents
+from charts import FAMILIES, TIMES
 from dragon_agents import Settings
 from dragon_env import baseline
 from dragon_env.toolkit import write_atomically
 from learners import MAIN_GAMES, all_rows, trainer_settings
 from speed import openspiel_speed
 
-TIMES = Path(__file__).parent / "results" / "timing" / "training-seconds.json"
-FAMILIES = "mlp", "ppo", "fast-ppo", "expert-iteration"
 STEPS = {"ppo": 24_576, "fast-ppo": 500_000, "judge": 20_000}
 """A few seconds of each learner."""
 RUNS: dict[str, dict[str, Any]] = {

@@ -33,6 +33,11 @@ def given_up(states: States, found: np.ndarray) -> np.ndarray:
     return (found["chance"] == NOTHING) & ~found["lost"] & (count_unseen(states) > 0)
 
 
+def estimates(states: States, found: np.ndarray) -> np.ndarray:
+    """The win chances that entries of `FOUND` give, where cards are unseen and no loss is proved."""
+    return np.where(given_up(states, found), GIVEN_UP, unproved(found["chance"]))
+
+
 def chances_after_a_look(valuer: Valuer, states: States) -> np.ndarray:
     """Of positions whose stock has been seen."""
     chances, known = np.empty(len(states)), count_unseen(states) == 0
@@ -40,8 +45,7 @@ def chances_after_a_look(valuer: Valuer, states: States) -> np.ndarray:
         rows = slice(start, start + ROWS_BETWEEN_PAUSES)
         found = valuer.search(states[rows])[:, 0]
         solved = np.where(found["chance"] == NOTHING, UNDECIDED, 1.0)
-        estimated = np.where(given_up(states[rows], found), GIVEN_UP, unproved(found["chance"]))
-        chances[rows] = np.where(known[rows], solved, estimated) * ~found["lost"]
+        chances[rows] = np.where(known[rows], solved, estimates(states[rows], found)) * ~found["lost"]
     if len(hard := np.flatnonzero(known & (chances == UNDECIDED))):
         chances[hard] = [UNDECIDED if won is None else won for won in states[hard].solve(_SOLVER_NODES)]
     return chances

@@ -4,14 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from dragon_env.extras import needs_extra
 from dragon_env.reporting.methods import Method
 from dragon_env.runs.labels import LABELS
-
-with needs_extra("train"):
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter, PercentFormatter
 
 _WIDEST_LINEAR = 4
 """Beyond this ratio of the longest run to the shortest, the axis of steps is logarithmic."""

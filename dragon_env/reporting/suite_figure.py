@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dragon_env.extras import needs_extra
+from matplotlib.figure import Figure
+
 from dragon_env.reporting.suite_score import SPLITS_IN_WORDS
 from dragon_env.reporting.tables import marked_name
-
-with needs_extra("train"):
-    from matplotlib.figure import Figure
 
 _GAMES_BELOW = 0.28  # of the distance between two methods
 
