@@ -100,15 +100,18 @@ def test_history_says_how_much_is_sent(history, lengths):
 def test_no_game_waits_for_another(is_async):
     """The first call is answered only after every other game has ended."""
     others = sum(len(one.transcript.exchanges) for one in play(first_offer).records[1:])
-    opening, released = language.Episode("klondike3").reset(DEALS[0]), threading.Event()
+    opening = language.Episode("klondike3").reset(DEALS[0])
+    begun, released = threading.Event(), threading.Event()
     calls, flying, most = [], set(), []
 
     def ask(messages):
         flying.add(id(messages))
         most.append(len(flying))
         if messages[0]["content"] == opening:
+            begun.set()
             assert released.wait(60)
         else:
+            assert begun.wait(60)  # or a quick thread could play them all before the first call starts
             calls.append(None)
             if len(calls) == others:
                 released.set()
