@@ -12,8 +12,8 @@ from matplotlib.ticker import PercentFormatter
 from dragon_env import evaluate
 from dragon_env.engine.rules import SHIPPED
 from dragon_env.judge import Judge
-from dragon_env.judge.chances import estimates
 from dragon_env.judge.judge import training_states
+from dragon_env.search.chances import estimates
 from dragon_env.search.stretch import FOUND, NOTHING, Limits
 from dragon_env.search.turns import count_unseen
 from dragon_env.states import positions_in, states_at

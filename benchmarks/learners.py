@@ -87,7 +87,7 @@ def expert_settings(budget: int) -> dict[str, Any]:
     """Searches take most of a budget, so it holds few games, and the network learns after every few."""
     envs, batch_size = (8, 64) if budget == BUDGETS["1m"] else (32, 128)
     few = {"envs": envs, "batch_size": batch_size, "nodes": 24, "eval_every": budget // 2, "eval_deals": 300}
-    return {"learner": "judge", "budget": budget} | few
+    return {"learner": "judge", "budget": budget, "outcomes": 1} | few
 
 
 def all_rows() -> list[Row]:

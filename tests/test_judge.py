@@ -25,9 +25,9 @@ from dragon_env.judge import (
 )
 from dragon_env.judge import advice as advice_module
 from dragon_env.judge.advice import review
-from dragon_env.judge.chances import given_up, in_percent
 from dragon_env.learning import Network
 from dragon_env.older.judges import earlier_judges
+from dragon_env.search.chances import given_up, in_percent
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.foresight import close_turns, turn_values
 from dragon_env.search.race import Effort, race
@@ -39,8 +39,8 @@ from plain import DECK
 # Stored results cite these.
 NAMES = {
     "dragon": "judge-1-c1d324dc",
-    "dragon-full": "judge-1-4ba086e2",
-    "dragon-reserve7": "judge-1-9cfd7113",
+    "dragon-full": "judge-1-75a36f38",
+    "dragon-reserve7": "judge-1-0831275b",
     "chinese": "judge-1-0775c565",
     "klondike1": "judge-1-e78c103e",
     "klondike3": "judge-1-385bc2eb",
@@ -324,6 +324,25 @@ def test_a_run_ends_by_playing_as_the_agent_does(tmp_path, monkeypatch):
     assert (budgets[0], budgets[len(budgets) // 2], budgets[-1]) == (4, 4, None)
 
 
+@pytest.mark.parametrize("name", ["klondike3", "dragon"])
+def test_taking_the_luck_out_of_the_targets_keeps_their_mean_and_calms_them(name):
+    judge = Judge.load(name)
+    weights, errors = torch_twin.trainable(storage.load(weights_file(name)).tensors("policy.")), []
+    for outcomes in (1, 24):
+        games = judge.self_play(300, seed=0, nodes=16, trace=0, outcomes=outcomes)
+        errors.append(
+            games.targets - torch_twin.judge(weights, inputs(games.samples)).sigmoid().detach().numpy()
+        )
+    assert errors[1].mean() == pytest.approx(errors[0].mean(), abs=0.01)
+    assert errors[1].var() < 0.75 * errors[0].var()
+
+
+def test_the_moves_to_every_outcome_count():
+    """A first turn has many outcomes in Klondike, and with one node the searches make few moves."""
+    few, many = (Judge.load("klondike1").self_play(50, seed=0, nodes=1, outcomes=most) for most in (1, 24))
+    assert many.moves / many.turns > few.moves / few.turns + 5
+
+
 def test_self_play_teaches_the_network(tmp_path):
     settings = dragon_agents.Settings(
         "dragon", learner="judge", steps=6000, envs=32, nodes=8, batch_size=64, eval_deals=1
@@ -339,6 +358,11 @@ def test_shipped_weights_match_their_settings_file_and_survive_pickling(game):
     stored = storage.load(path)
     assert stored.settings == dragon_agents.Settings(**json.loads(path.with_suffix(".json").read_text()))
     assert pickle.loads(pickle.dumps(judge)).name == judge.name == NAMES[game]
+
+
+def test_a_judge_from_before_luck_was_taken_out_of_its_targets_keeps_its_method():
+    assert dragon_agents.Settings(learner="judge").outcomes == 24
+    assert [storage.load(path).settings.outcomes for path in earlier_judges("dragon")] == [1]
 
 
 def with_layout(path, folder, layout):

@@ -19,6 +19,7 @@ _EARLY_STEPS = 30_000
 # The end of a run plays as the agent will, and learns from those games alone, and mostly from how they end.
 # So the win chance is the agent's own.
 _LAST_SHARE, _LAST_TRACE = 0.2, 0.95
+_MOST_LAST_STEPS = 500_000  # their targets are noisy, and more would undo what a long run has gained
 _PULL = 0.1  # games are played by a running mean of the weights, as a search seeks out their noise
 
 
@@ -50,6 +51,9 @@ class JudgeLearner(CompiledLearner):
         self.shares = np.diff([*range(0, settings.envs, _GAMES_AT_ONCE), settings.envs])
         super().__init__(settings, device, steps_done, len(self.shares))
         self.replay = _Replay()
+        self.last_share = (
+            _LAST_SHARE if settings.budget else min(_LAST_SHARE, _MOST_LAST_STEPS / settings.steps)
+        )
 
     def player(self) -> JudgePlayer:
         return JudgePlayer(self.settings.game, Judge(self.settings.game, self.network.weights))
@@ -65,7 +69,7 @@ class JudgeLearner(CompiledLearner):
     def _way_of_play(self) -> tuple[int | None, float, float]:
         """The nodes, trace and hurry of the next games."""
         settings, run = self.settings, self.run
-        if run.remaining <= _LAST_SHARE:
+        if run.remaining <= self.last_share:
             return None, max(settings.trace, _LAST_TRACE), 1.0
         # An untrained network plays far better if it hurries to the next turn, and trusts outcomes.
         early = 0 if settings.init else _EARLY_STEPS / (_EARLY_STEPS + run.steps)
@@ -73,7 +77,7 @@ class JudgeLearner(CompiledLearner):
 
     def _play(self, judge: Judge) -> list[Any]:
         shares = list(zip(self.shares, self.rng.integers(1 << 63, size=len(self.shares)), strict=True))
-        way, threads = self._way_of_play(), self.network.threads
+        way, threads = (*self._way_of_play(), self.settings.outcomes), self.network.threads
         played = self.network.on_threads(
             lambda thread: [judge.self_play(count, seed, *way) for count, seed in shares[thread::threads]]
         )
@@ -97,7 +101,7 @@ class JudgeLearner(CompiledLearner):
             if new_samples := sum(len(one.samples) for one in played):
                 scalars["train/loss"] = self._update(new_samples, rate)
             run.logger.add(scalars)
-            if run.remaining <= _LAST_SHARE < before:
+            if run.remaining <= self.last_share < before:
                 self.replay = _Replay()
 
     @staticmethod

@@ -34,7 +34,7 @@ _FOR_PPO = (
     *("reward", "shortcuts", "starts", "rollout_steps", "epochs"),
     *("gamma", "gae_lambda", "clip_range", "entropy_weight", "value_weight"),
 )
-_FOR_JUDGE = ("nodes", "trace")
+_FOR_JUDGE = ("nodes", "trace", "outcomes")
 _UNUSED_BY = {
     "ppo": (*_FOR_JUDGE, "thinning", "threads"),
     "fast-ppo": (*_FOR_JUDGE, *_FOR_TORCH),
@@ -49,7 +49,9 @@ _USUAL = {
     "gae_lambda": 0.9,
     "value_weight": 2.0,
     "eval_every": 100_000,
+    "outcomes": 1,
 }
+_JUDGE = _USUAL | {"outcomes": 24}
 _FAST = _USUAL | {"rollout_steps": 32, "batch_size": 1024, "learning_rate": 5e-3, "entropy_weight": 0.02}
 # Cards show every few moves, and their luck swamps the advantages, so it leans on the value instead.
 _FAST_IN_A_DRAGON = _FAST | {"learning_rate": 2e-3, "gae_lambda": 0.2, "value_weight": 8.0}
@@ -136,6 +138,7 @@ class Settings:
     optimizer: Annotated[Literal["adam", "adamw"], _about("adam or adamw")] = "adam"
     weight_decay: Annotated[float, _about("that of adamw", 0, 100)] = 0.0
     max_grad_norm: Annotated[float, _about("a longer gradient is scaled down to this", 1e-6, 1e9)] = 0.5
+    outcomes: Annotated[int, _about("among which the judge measures a turn's luck", 1, 100)] = _BY_LEARNER
 
     def __post_init__(self) -> None:
         if isinstance(self.policy, type):
@@ -170,7 +173,7 @@ class Settings:
 
     def _learners_defaults(self) -> dict[str, float]:
         if self.learner != "fast-ppo":
-            return _USUAL
+            return _JUDGE if self.learner == "judge" else _USUAL
         rules = GAMES.get(self.game)  # the suite is refused later
         defaults = _FAST_IN_A_DRAGON if rules and rules.same_suit and not rules.draw else _FAST
         return defaults | {"eval_every": max(self.length // _FAST_EVALUATIONS, _FAST["eval_every"])}

@@ -10,7 +10,9 @@ import numpy as np
 from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.game import Game
-from dragon_env.judge.chances import (
+from dragon_env.judge.judge import Judge
+from dragon_env.judge.luck import luck_of_turns
+from dragon_env.search.chances import (
     DOUBT,
     STOCK_ORDERS,
     UNDECIDED,
@@ -20,8 +22,6 @@ from dragon_env.judge.chances import (
     stock_orders,
     unproved,
 )
-from dragon_env.judge.judge import Judge
-from dragon_env.judge.luck import luck_of_turns
 from dragon_env.search.foresight import best_turn, foresight_for, move_values, turn_values
 from dragon_env.search.lines import follow, spelled_out
 from dragon_env.search.stretch import NOTHING, lines_of

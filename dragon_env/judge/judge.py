@@ -13,12 +13,12 @@ from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.jit import kernel
 from dragon_env.jit.vectors import new_rows
 from dragon_env.judge import self_play
-from dragon_env.judge.chances import win_chances
 from dragon_env.judge.features import SKETCH, draw_sketch
-from dragon_env.judge.network import SHAPES, WORK_ROWS, check_layout, log_odds, named, pack
+from dragon_env.judge.network import SHAPES, WORK_ROWS, chance_of, check_layout, log_odds, named, pack
 from dragon_env.older.judges import earlier_judges
 from dragon_env.runs.folder import weights_at
 from dragon_env.runs.weights import NETWORK, read_weights
+from dragon_env.search.chances import win_chances
 from dragon_env.search.stretch import Limits, Room, advance, begin, new_room, report
 from dragon_env.search.turns import with_stock_seen
 from dragon_env.search.valuer import Valuer, seed_of
@@ -57,6 +57,15 @@ def _search_each(
     return valued
 
 
+@kernel
+def _value_each(
+    positions: np.ndarray, weights: np.ndarray, sketches: np.ndarray, work: np.ndarray, out: np.ndarray
+) -> None:
+    for row in range(len(positions)):
+        draw_sketch(positions[row], False, sketches[0])
+        out[row] = chance_of(log_odds(sketches[0], weights, work))
+
+
 class Judge(Valuer):
     """Estimates the win chance of fair play. `weights` has an array for each entry of `SHAPES`."""
 
@@ -86,16 +95,29 @@ class Judge(Valuer):
         """The method's version, and a hash of the weights."""
         return f"judge-1-{seed_of(self._weights):016x}"[:16]
 
+    def _network(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self._weights, np.zeros(1, SKETCH), new_rows(WORK_ROWS)
+
     def search_stretches(self, states: States, limits: Limits, found: np.ndarray) -> int:
-        network = self._weights, np.zeros(1, SKETCH), new_rows(WORK_ROWS)
-        return _search_each(new_room(), positions_in(states), limits, *network, found)
+        return _search_each(new_room(), positions_in(states), limits, *self._network(), found)
+
+    def _glance(self, states: States) -> np.ndarray:
+        """The network's own value of each position, with no search."""
+        _value_each(positions_in(states), *self._network(), values := np.empty(len(states)))
+        return values
 
     def win_chance(self, observations: Any) -> np.ndarray:
         """For each `compact` observation, the chance that play by `search` wins from it."""
         return win_chances(self, States.sample(self.rules, observations))
 
     def self_play(
-        self, games: int, seed: Any, nodes: int | None = 32, trace: float = 0.5, hurry: float = 1.0
+        self,
+        games: int,
+        seed: Any,
+        nodes: int | None = 32,
+        trace: float = 0.5,
+        hurry: float = 1.0,
+        outcomes: int = 1,
     ) -> self_play.Experience:
         """Play training deals in one thread. `hurry` multiplies the liking for short lines.
 
@@ -109,8 +131,9 @@ class Judge(Valuer):
             # Short lines and long ones by turns: the network must see both, to learn which is better.
             return self.search(states, nodes, hurry=rng.exponential(hurry))
 
+        states = training_states(self.rules, whole_number(games, "games", 1), rng)
         return self_play.play(
-            search, training_states(self.rules, whole_number(games, "games", 1), rng), trace, rng
+            search, self._glance, states, trace, whole_number(outcomes, "outcomes", 1, 100), rng
         )
 
 

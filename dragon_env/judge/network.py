@@ -80,6 +80,11 @@ def pack(weights: Mapping[str, Any], shapes: Shapes, whose: str) -> np.ndarray:
 
 
 @helper
+def chance_of(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))
+
+
+@helper
 def log_odds(sketch: Struct, weights: np.ndarray, work: np.ndarray) -> float:
     """Of a win, from a position's sketch. Every activation stays in `work`."""
     for card in range(sketch.cards):

@@ -11,10 +11,9 @@ from dragon_env.engine.worlds import observation_bytes, rebuilt
 from dragon_env.jit import kernel
 from dragon_env.jit.intrinsics import lowest_bit
 from dragon_env.judge.features import SKETCH, draw_sketch
-from dragon_env.judge.network import log_odds, pack
+from dragon_env.judge.network import chance_of, log_odds, pack
 from dragon_env.learning.move_features import MOVE, describe_moves
 from dragon_env.learning.policy import POLICY_SHAPES, Room, new_room, score_moves
-from dragon_env.learning.values import chance_of
 from dragon_env.players.shortcut_agent import ShortcutAgent
 
 

@@ -14,12 +14,11 @@ from dragon_env.envs.slots import WON, report
 from dragon_env.envs.starts import parse_pool
 from dragon_env.jit import helper, kernel
 from dragon_env.judge.features import SKETCH, draw_sketch
-from dragon_env.judge.network import log_odds
+from dragon_env.judge.network import chance_of, log_odds
 from dragon_env.learning.move_features import MOVE, describe_moves
 from dragon_env.learning.network import Network
 from dragon_env.learning.policy import POLICY_SHAPES, Room, score_moves
 from dragon_env.learning.updates import MEASURES, Loss, add_gradient
-from dragon_env.learning.values import chance_of
 
 MAX_STEPS, MAX_GAMES = 1 << 17, 1 << 13
 """In a rollout. These keep a run's memory under 1 GB."""

@@ -6,15 +6,10 @@ import numpy as np
 
 from dragon_env.jit import helper, kernel
 from dragon_env.judge.features import SKETCH, draw_sketch
-from dragon_env.judge.network import backward, begin_backward, log_odds, transpose_trunk
+from dragon_env.judge.network import backward, begin_backward, chance_of, log_odds, transpose_trunk
 from dragon_env.learning.network import Network
 from dragon_env.learning.policy import Room
 from dragon_env.search.stretch import SAMPLE
-
-
-@helper
-def chance_of(log_odds: float) -> float:
-    return 1 / (1 + math.exp(-log_odds))
 
 
 @helper

@@ -13,5 +13,6 @@ LATER_SETTINGS: dict[str, Any] = {
     "schedule": "linear",
     "optimizer": "adam",
     "max_grad_norm": 0.5,
+    "outcomes": 1,
 }
 """Those that were off are left out."""

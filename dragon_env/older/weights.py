@@ -1,6 +1,8 @@
-"""The headers of weights files of versions 1 and 2, in the form of version 3."""
+"""The headers of weights files of versions 1 to 3, in today's form but for their counts."""
 
 from typing import Any
+
+from dragon_env.older.settings import LATER_SETTINGS
 
 _FIRST_LAYOUT = "a542c0c7c8340e85"  # of the judge's features, when files did not yet name it
 
@@ -10,7 +12,10 @@ def upgrade_header(header: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(settings, dict):
         return header
     if settings.get("learner") == "judge":
-        header = {"layout": _FIRST_LAYOUT} | header
+        header = header if header["version"] == 3 else {"layout": _FIRST_LAYOUT} | header
+        settings = {"outcomes": LATER_SETTINGS["outcomes"]} | settings
+    if header["version"] == 3:
+        return header | {"settings": settings}
     gone = ["overlap"]  # it changed how a run used its cores, and nothing of the network
     if header["version"] == 1:  # it stored settings that had no effect, and counted only `steps`
         gone += ["width", "rounds"] * (settings.get("policy") == "mlp")

@@ -89,7 +89,7 @@ def _header(metadata: dict[str, str] | None) -> WeightsHeader:
     if (version := values.get("version")) not in range(1, VERSION + 1):
         raise ValueError(f"it is version {version!r:.20}, and this release reads up to {VERSION}")
     if version != VERSION:
-        values = upgrade_run(values if version == 3 else upgrade_header(values))
+        values = upgrade_run(upgrade_header(values))
     try:
         return WeightsHeader.model_validate(values)
     except ValidationError as error:
