@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 from dragon_env import GAMES, VALIDATION_DEALS, Game, Rules, evaluate, register
+from dragon_env.judge import Judge
+from dragon_env.search.turns import count_unseen, with_stock_seen
+from dragon_env.states import States, states_at
 from plain import DECK
 
 ROOT = Path(__file__).parent.parent
@@ -83,3 +86,14 @@ def needs(present, reason):
 
 def needs_module(name):
     needs(importlib.util.find_spec(name), f"the {name} extra is not installed")
+
+
+def late_in_klondike(deals, unseen):
+    """Of so many deals of klondike3, those that a judge plays on until only so many cards are unseen."""
+    states = with_stock_seen(States.deal("klondike3", range(20_000, 20_000 + deals)))
+    while count_unseen(states)[0] > unseen:
+        found = Judge.load("klondike3").search(states, 16)[:, 0]
+        found = found[found["chance"] > 0]
+        turns = states_at(states.rules, found["position"].copy())
+        states = turns.outcomes(found["shortcut"], True, most=1).states
+    return states

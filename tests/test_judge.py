@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -27,13 +28,15 @@ from dragon_env.judge import advice as advice_module
 from dragon_env.judge.advice import review
 from dragon_env.learning import Network
 from dragon_env.older.judges import earlier_judges
+from dragon_env.search import foresight
 from dragon_env.search.chances import given_up, in_percent
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.foresight import close_turns, turn_values
 from dragon_env.search.race import Effort, race
+from dragon_env.search.stretch import NOTHING
 from dragon_env.search.turns import count_unseen, with_stock_seen
 from dragon_env.states import states_at
-from helpers import YUKON, lost_by_the_heuristic, registered, run_python, shuffle_unseen
+from helpers import YUKON, late_in_klondike, lost_by_the_heuristic, registered, run_python, shuffle_unseen
 from plain import DECK
 
 # Stored results cite these.
@@ -42,8 +45,8 @@ NAMES = {
     "dragon-full": "judge-1-75a36f38",
     "dragon-reserve7": "judge-1-0831275b",
     "chinese": "judge-1-0775c565",
-    "klondike1": "judge-1-e78c103e",
-    "klondike3": "judge-1-385bc2eb",
+    "klondike1": "judge-2-8003923a",
+    "klondike3": "judge-2-fd96909a",
     "dragon-mini": "judge-1-e5a2bcc4",
 }
 
@@ -130,16 +133,49 @@ def test_best_wins_deals_that_the_heuristic_loses():
 
 def test_best_plays_the_turn_whose_outcomes_are_worth_most():
     agent, overruled = BestPlayer("klondike3"), 0
+    agent.foresight = plan = replace(agent.foresight, first_glance=0, haste=0)
     states = with_stock_seen(States.deal("klondike3", range(20_000, 20_012)))
     for row, chosen in enumerate(agent.turns(states)):
-        plan = agent.foresight
         found = close_turns(
             agent.valuer.search(states[row], plan.nodes, plan.turns, plan.window)[0], plan.window
         )
-        values = turn_values(agent.valuer, found, plan) + plan.first_glance * found["chance"]
-        assert chosen["chance"] == found["chance"][values.argmax()]
+        assert chosen["chance"] == found["chance"][turn_values(agent.valuer, found, plan).argmax()]
         overruled += chosen["chance"] != found["chance"][0]
     assert overruled >= 2
+
+
+def test_best_looks_further_ahead_as_fewer_cards_are_unseen(monkeypatch):
+    depths, values = {}, foresight.turn_values
+
+    def spy(valuer, found, plan, depth):
+        unseen = int(count_unseen(states_at(valuer.rules, found["position"].copy()))[0])
+        depths[unseen] = max(depth, depths.get(unseen, 0))
+        return values(valuer, found, plan, depth)
+
+    monkeypatch.setattr(foresight, "turn_values", spy)
+    evaluate(BestPlayer("klondike3"), "klondike3", range(20_000, 20_012), workers=1)
+    assert [depths[unseen] for unseen in (17, 16, 8, 7, 5)] == [1, 2, 2, 3, 4]
+
+
+def test_looking_past_more_cards_comes_nearer_to_the_exact_chance():
+    judge = Judge.load("klondike3")
+    found = judge.search(late_in_klondike(150, unseen=5))[:, 0]
+    found = found[(found["chance"] > 0.05) & (found["chance"] < 0.95)]
+    plan = replace(foresight.foresight_for(judge.rules), inner_nodes=100)
+    exact = [turn_values(judge, one[None], replace(plan, exact_cards=5))[0] for one in found]
+    shallow, deep = (np.mean((turn_values(judge, found, plan, depth) - exact) ** 2) for depth in (1, 4))
+    assert deep < 0.8 * shallow
+
+
+def test_an_outcome_whose_search_runs_out_is_not_taken_for_a_loss(monkeypatch):
+    judge, state = Judge.load("klondike3"), with_stock_seen(States.deal("klondike3", [20_000]))
+    (found,), plan = judge.search(state), foresight.foresight_for(judge.rules)
+
+    def run_out(self, states, limits, found):
+        found["chance"], found["lost"] = NOTHING, False
+
+    monkeypatch.setattr(Judge, "search_stretches", run_out)
+    assert turn_values(judge, found, plan, 2) == pytest.approx([0.2])
 
 
 def test_best_needs_no_torch():

@@ -23,10 +23,10 @@ from dragon_env.evaluation.selection import check_independent, picking_fault
 from dragon_env.formats.records import Deal
 from dragon_env.jobs.workers import Workers
 from dragon_env.judge import Judge, weights_file
-from dragon_env.judge.luck import luck_of_turns
+from dragon_env.judge.luck import luck_of_turns, quick_values
 from dragon_env.older.judges import earlier_judges
 from dragon_env.search.turns import with_stock_seen
-from helpers import DATA, shuffle_unseen
+from helpers import DATA, late_in_klondike, shuffle_unseen
 
 
 @pytest.mark.parametrize("name", ["dragon", "klondike3"])
@@ -113,6 +113,27 @@ def test_a_result_by_an_earlier_judge_is_checked_with_that_judge(path, caplog):
     assert earlier.judge != Judge.load(game).name
     assert verify(result.model_copy(update={"luck_adjusted": earlier}), luck=True) == []
     assert "not checked" not in caplog.text
+
+
+@pytest.mark.parametrize("luck", [True, earlier_judges("klondike3")[0]], ids=["shipped", "own"])
+def test_luck_by_the_first_method_is_checked_by_that_method(luck, caplog):
+    stored = load_result(DATA / "formats" / "result-1-luck-klondike3.json")
+    assert stored.luck_adjusted.judge.startswith("judge-1-")
+    assert verify(stored, luck=luck) == []
+    assert "not checked" not in caplog.text
+    edited = stored.luck_adjusted.model_copy(
+        update={"judge": stored.luck_adjusted.judge.replace("1", "2", 1)}
+    )
+    assert verify(stored.model_copy(update={"luck_adjusted": edited}), luck=luck) != []
+
+
+def test_a_positions_value_for_luck_depends_on_nothing_else():
+    """Or the value of what came might differ from its value among the outcomes, and luck not average 0."""
+    judge, states = Judge.load("klondike3"), late_in_klondike(40, unseen=9)
+    together = quick_values(judge, states)
+    others = States.sample("klondike3", states.observe(), seed=1)
+    assert [quick_values(judge, others[row])[0] for row in range(len(states))] == together.tolist()
+    assert (together != judge.values(states, 64, 0.1)).sum() >= 3
 
 
 def test_a_game_that_does_not_replay_never_reaches_the_judge():

@@ -18,7 +18,7 @@ from dragon_env.formats.records import Deal, Record
 from dragon_env.formats.results import LuckAdjusted, Result
 from dragon_env.formats.transcripts import count_up
 from dragon_env.jobs.workers import Workers
-from dragon_env.judge.judge import Judge, earlier_judge
+from dragon_env.judge.judge import Judge, cited_judge
 
 _FAIR_ONLY = "luck can be taken out of fair play only, and on the reveal track an agent sees every card"
 _UNCHECKED = "The luck-adjusted rate was not checked"
@@ -182,8 +182,8 @@ def audit(result: Result, luck: Luck, workers: Workers, progress: bool) -> Audit
     if faults:
         return Audit(faults, [f"{_UNCHECKED}: the result has other faults."], None)
     check_independent(result.records)
-    if claimed and luck is True:
-        judge = earlier_judge(judge.rules, claimed.judge) or judge
+    if claimed:
+        judge = cited_judge(judge, claimed.judge, or_earlier=luck is True)
     true, unchecked = adjust(judge, result.records, workers, progress), []
     if claimed and claimed.judge != true.judge:
         unchecked.append(f"{_UNCHECKED}: it is by {claimed.judge}, not {true.judge}.")

@@ -1,5 +1,6 @@
 """A judge: one game's weights, and the searches that they guide."""
 
+import copy
 import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -75,10 +76,13 @@ class Judge(Valuer):
     def __init__(self, game: str | Rules, weights: Mapping[str, Any]) -> None:
         super().__init__(game)
         self._weights = pack(weights, SHAPES, "a judge's")
+        # Of measuring luck. The second looks a turn further late in a game, which pays with a stock.
+        self._method = 2 if self.rules.draw else 1
 
     def __reduce__(self) -> tuple[Any, ...]:
         terms = {"protocol_labels": self.protocol_labels, "training_budget": self.training_budget}
-        return Judge, (self.rules, named(self._weights, SHAPES)), terms  # so that the copy's rows are aligned
+        weights = named(self._weights, SHAPES)  # packed anew, so that the copy's rows are aligned
+        return Judge, (self.rules, weights), terms | {"_method": self._method}
 
     @classmethod
     def load(cls, game: str | Rules, source: "str | Path | Judge | None" = None) -> "Judge":
@@ -90,10 +94,10 @@ class Judge(Valuer):
         judge.check_game(rules)
         return judge
 
-    @functools.cached_property
+    @property
     def name(self) -> str:
         """The method's version, and a hash of the weights."""
-        return f"judge-1-{seed_of(self._weights):016x}"[:16]
+        return f"judge-{self._method}-{seed_of(self._weights):016x}"[:16]
 
     def _network(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self._weights, np.zeros(1, SKETCH), new_rows(WORK_ROWS)
@@ -171,10 +175,21 @@ def _shipped(rules: Rules) -> Judge:
     return _read(rules, weights_file(rules))
 
 
-def earlier_judge(rules: Rules, name: str) -> Judge | None:
-    """The judge of that name, if an earlier release shipped it: stored results cite it."""
-    judges = (_read(rules, path) for path in earlier_judges(rules.name))
-    return next((judge for judge in judges if judge.name == name), None)
+def looks_further(judge: Judge) -> bool:
+    """Whether it measures luck by the second method."""
+    return judge._method == 2
+
+
+def cited_judge(judge: Judge, name: str, or_earlier: bool) -> Judge:
+    """The judge as a stored result names it, if it does: by the first method, or from an earlier release."""
+    earlier = earlier_judges(judge.rules.name) if or_earlier else []
+    for one in (judge, *(_read(judge.rules, path) for path in earlier)):
+        by_first_method = copy.copy(one)
+        by_first_method._method = 1
+        for version in (one, by_first_method):
+            if version.name == name:
+                return version
+    return judge
 
 
 def win_chance(game: str | Rules, observations: Any, judge: Any = None) -> np.ndarray:

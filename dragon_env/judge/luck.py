@@ -10,13 +10,18 @@ from dragon_env.engine.chance import shown_card
 from dragon_env.engine.moves import play
 from dragon_env.engine.position import POSITION
 from dragon_env.jit import kernel
-from dragon_env.judge.judge import Judge
-from dragon_env.search.valuer import seed_of
+from dragon_env.judge.judge import Judge, looks_further
+from dragon_env.search.chances import quick_chances
+from dragon_env.search.foresight import values_past
+from dragon_env.search.turns import count_unseen
+from dragon_env.search.valuer import ROWS_BETWEEN_PAUSES, seed_of
 from dragon_env.states import States, positions_in, states_at
 
 # For each value. A better search takes more luck out, and costs more time; the expectation is the same.
 _NODES, _MARGIN = 64, 0.1
 _MOST_OUTCOMES = 24
+# The network errs most late in a game that is still open, and there a turn has few outcomes to search.
+_LATE, _DECIDED, _LATE_NODES = 10, 0.05, 12
 
 
 class Luck(NamedTuple):
@@ -29,7 +34,16 @@ class Luck(NamedTuple):
 
 def quick_values(judge: Judge, states: States) -> np.ndarray:
     """The values by which the luck of a result is measured."""
-    return judge.values(states, _NODES, _MARGIN)
+    if not looks_further(judge):
+        return judge.values(states, _NODES, _MARGIN)
+    values = np.empty(len(states))
+    for start in range(0, len(states), ROWS_BETWEEN_PAUSES):
+        some = states[rows := slice(start, start + ROWS_BETWEEN_PAUSES)]
+        found = judge.search(some, _NODES, margin=_MARGIN)[:, 0]
+        late = (count_unseen(some) <= _LATE) & (found["chance"] > _DECIDED) & (found["chance"] < 1 - _DECIDED)
+        values[rows] = quick_chances(some, found)
+        values[rows][late] = values_past(judge, found[late], _LATE_NODES)
+    return values
 
 
 @kernel

@@ -33,9 +33,16 @@ def given_up(states: States, found: np.ndarray) -> np.ndarray:
     return (found["chance"] == NOTHING) & ~found["lost"] & (count_unseen(states) > 0)
 
 
+def quick_chances(states: States, found: np.ndarray) -> np.ndarray:
+    """The value of each entry of `FOUND`. A search that ran out has not shown a loss."""
+    ran_out = np.where(count_unseen(states) > 0, GIVEN_UP, UNDECIDED)
+    return np.where(found["chance"] == NOTHING, ran_out * ~found["lost"], found["chance"])
+
+
 def estimates(states: States, found: np.ndarray) -> np.ndarray:
-    """The win chances that entries of `FOUND` give, where cards are unseen and no loss is proved."""
-    return np.where(given_up(states, found), GIVEN_UP, unproved(found["chance"]))
+    """`quick_chances`, but 0 or 1 only where that is proved."""
+    chances = quick_chances(states, found)
+    return np.where(found["lost"] | (count_unseen(states) == 0), chances, unproved(chances))
 
 
 def chances_after_a_look(valuer: Valuer, states: States) -> np.ndarray:
@@ -43,9 +50,7 @@ def chances_after_a_look(valuer: Valuer, states: States) -> np.ndarray:
     chances, known = np.empty(len(states)), count_unseen(states) == 0
     for start in range(0, len(states), ROWS_BETWEEN_PAUSES):
         rows = slice(start, start + ROWS_BETWEEN_PAUSES)
-        found = valuer.search(states[rows])[:, 0]
-        solved = np.where(found["chance"] == NOTHING, UNDECIDED, 1.0)
-        chances[rows] = np.where(known[rows], solved, estimates(states[rows], found)) * ~found["lost"]
+        chances[rows] = estimates(states[rows], valuer.search(states[rows])[:, 0])
     if len(hard := np.flatnonzero(known & (chances == UNDECIDED))):
         chances[hard] = [UNDECIDED if won is None else won for won in states[hard].solve(_SOLVER_NODES)]
     return chances

@@ -1,10 +1,13 @@
 """Looking past a turn: its value is the mean, over the cards that may show, of a search from there."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dragon_env.engine.rules import Rules
+from dragon_env.engine.shortcuts import NO_SHORTCUT
+from dragon_env.search.chances import quick_chances
 from dragon_env.search.optimum import exact_chances
 from dragon_env.search.race import Effort, race
 from dragon_env.search.stretch import MOST_NODES, NOTHING, lines_of
@@ -22,7 +25,7 @@ class Foresight:
     turns: int
     """The most that are looked past."""
     inner_nodes: int
-    """For the stretch after each outcome."""
+    """For the stretch after each outcome, and half as many for those beyond."""
     window: float
     """A turn that is rated this far below the best, in log odds, is passed over."""
     exact_cards: int
@@ -31,55 +34,85 @@ class Foresight:
     outcomes: int = 32
     """A turn with more is sampled, as the reserve's is."""
     first_glance: float = 0.1
-    """The weight of a turn's own value, with the cost of its line, beside that of its outcomes."""
+    """The weight of a turn's own value, beside that of its outcomes."""
+    haste: float = 0.0
+    """The cost of a shortcut in a turn's line, in log odds."""
+    sequences: int = 0
+    """The best turns are valued again, over as many cards in a row as have at most so many sequences."""
     worlds: Effort | None = None
     """For a race of the turns in sampled worlds, where their values are the head starts."""
     doubt: float = 0.0
     """How far from 0 and 1 the values stay that are not exact."""
 
 
-_FORESIGHT = Foresight(nodes=300, turns=6, inner_nodes=30, window=0.6, exact_cards=4)
+_FINALISTS = 3
+_SETTLED = 0.005  # so near to a win or a loss, a deeper look has little to gain
+_FORESIGHT = Foresight(
+    nodes=600, turns=6, inner_nodes=32, window=0.6, exact_cards=4, haste=0.02, sequences=240
+)
 # Playing a world out finds the long chains of a Dragon, which the network cannot follow.
-_DRAGON = replace(
-    _FORESIGHT,
+_DRAGON = Foresight(
+    nodes=300,
     turns=10,
     inner_nodes=20,
     window=0.8,
+    exact_cards=4,
     worlds=Effort(worlds=1024, nodes=200, regrets=0, trust=0.005, tie=0.01),
 )
 # With the whole stock in reach, a stretch is wide, and a small search after each outcome is noisy.
-_DRAW_ONE = replace(_FORESIGHT, nodes=150, turns=5, inner_nodes=48, window=0.5, first_glance=0.7)
+_DRAW_ONE = replace(_FORESIGHT, inner_nodes=48, first_glance=0.3)
+# With many places for each card, every search is slow.
+_CHINESE = replace(_FORESIGHT, nodes=300, turns=4, sequences=60)
 
 
 def foresight_for(rules: Rules) -> Foresight:
-    if rules.draw == 1:
-        return _DRAW_ONE
-    return _DRAGON if rules.same_suit and not rules.draw else _FORESIGHT
+    if rules.draw:
+        return _DRAW_ONE if rules.draw == 1 else _FORESIGHT
+    return _DRAGON if rules.same_suit else _CHINESE
 
 
-def move_values(
-    valuer: Valuer, states: States, actions: np.ndarray, shortcuts: bool, foresight: Foresight
+def _searched_values(
+    valuer: Valuer,
+    states: States,
+    actions: np.ndarray,
+    shortcuts: bool,
+    foresight: Foresight,
+    nodes: list[int],
 ) -> np.ndarray:
-    """The win chance of a move in each of some positions of one stretch, over the cards that it may show."""
-    values = None
-    if count_unseen(states).max(initial=0) <= foresight.exact_cards:
-        outcomes = states.outcomes(actions, shortcuts)
-        values = exact_chances(outcomes.states, foresight.exact_positions)
-    if values is None:
-        outcomes = states.outcomes(
-            actions, shortcuts, most=foresight.outcomes, seed=seed_of(states.observe())
-        )
-        values = valuer.values(outcomes.states, foresight.inner_nodes).clip(
-            foresight.doubt, 1 - foresight.doubt
-        )
+    """Expectimax with the best turn of each search alone. `nodes` has a budget for each turn ahead."""
+    outcomes = states.outcomes(actions, shortcuts, most=foresight.outcomes, seed=seed_of(states.observe()))
+    found = valuer.search(outcomes.states, nodes[0])[:, 0]
+    values = quick_chances(outcomes.states, found).clip(foresight.doubt, 1 - foresight.doubt)
+    goes_on = (found["chance"] != NOTHING) & (found["shortcut"] != NO_SHORTCUT)
+    if nodes[1:] and goes_on.any():
+        values[goes_on] = _searched_values(valuer, *_moves_of(valuer, found[goes_on]), foresight, nodes[1:])
     return np.bincount(outcomes.parents, values * outcomes.probabilities, len(states))
 
 
-def turn_values(valuer: Valuer, found: np.ndarray, foresight: Foresight) -> np.ndarray:
+def _moves_of(valuer: Valuer, found: np.ndarray) -> tuple[States, np.ndarray, bool]:
+    return states_at(valuer.rules, found["position"].copy()), found["shortcut"], True
+
+
+def move_values(
+    valuer: Valuer, states: States, actions: np.ndarray, shortcuts: bool, foresight: Foresight, depth: int = 1
+) -> np.ndarray:
+    """The win chance of a move in each of some positions of one stretch, over `depth` turns' cards."""
+    if count_unseen(states).max(initial=0) <= foresight.exact_cards:
+        outcomes = states.outcomes(actions, shortcuts)
+        if (values := exact_chances(outcomes.states, foresight.exact_positions)) is not None:
+            return np.bincount(outcomes.parents, values * outcomes.probabilities, len(states))
+    nodes = [foresight.inner_nodes] + [foresight.inner_nodes // 2] * (depth - 1)
+    return _searched_values(valuer, states, actions, shortcuts, foresight, nodes)
+
+
+def turn_values(valuer: Valuer, found: np.ndarray, foresight: Foresight, depth: int = 1) -> np.ndarray:
     """`move_values` for entries of `FOUND`."""
-    return move_values(
-        valuer, states_at(valuer.rules, found["position"].copy()), found["shortcut"], True, foresight
-    )
+    return move_values(valuer, *_moves_of(valuer, found), foresight, depth)
+
+
+def values_past(valuer: Valuer, found: np.ndarray, nodes: int) -> np.ndarray:
+    """For entries of `FOUND` from any positions, the mean of a search after each card."""
+    return _searched_values(valuer, *_moves_of(valuer, found), _FORESIGHT, [nodes])
 
 
 def close_turns(found: np.ndarray, window: float) -> np.ndarray:
@@ -96,13 +129,26 @@ def race_turns(state: States, found: np.ndarray, values: np.ndarray, effort: Eff
     return found[race(state.rules, known, lines_of(found), head_starts, effort, seed_of(known) >> 1)]
 
 
+def _scores(valuer: Valuer, found: np.ndarray, foresight: Foresight, depth: int) -> np.ndarray:
+    chances = found["chance"]
+    cost = foresight.haste * found["length"] * chances[0] * (1 - chances[0])
+    return turn_values(valuer, found, foresight, depth) + foresight.first_glance * chances - cost
+
+
 def best_turn(valuer: Valuer, state: States, foresight: Foresight) -> np.void:
     """The entry of `FOUND` to play from one position."""
-    nodes = foresight.nodes if count_unseen(state)[0] else MOST_NODES
+    unseen = int(count_unseen(state)[0])
+    nodes = foresight.nodes if unseen else MOST_NODES
     (found,) = valuer.search(state, nodes, foresight.turns, margin=foresight.window)
     if len(found := close_turns(found, foresight.window)) == 1:
         return found[0]
-    values = turn_values(valuer, found, foresight) + foresight.first_glance * found["chance"]
-    if foresight.worlds is None or count_unseen(state)[0] <= foresight.exact_cards:
-        return found[values.argmax()]
-    return race_turns(state, found, values, foresight.worlds)
+    scores = _scores(valuer, found, foresight, 1)
+    if unseen <= foresight.exact_cards:
+        return found[scores.argmax()]
+    depth = sum(math.perm(unseen, cards) <= foresight.sequences for cards in range(1, unseen))
+    if depth > 1 and _SETTLED < found["chance"][0] < 1 - _SETTLED:
+        found = found[np.argsort(-scores, kind="stable")[:_FINALISTS]]
+        scores = _scores(valuer, found, foresight, depth)
+    if foresight.worlds is None:
+        return found[scores.argmax()]
+    return race_turns(state, found, scores, foresight.worlds)
