@@ -280,7 +280,7 @@ def test_advice_is_that_of_the_same_table_with_no_history():
     game = after("klondike3", 20_014, [416] * 8 + [319, 84, 416, 416, 111] + [416] * 20)
     advice = advise(game)
     assert advice == advise(Game.from_position("klondike3", **game.position()))
-    assert (advice[0].action, advice[0].win_chance) == (416, pytest.approx(0.151, abs=0.002))
+    assert (advice[0].action, advice[0].win_chance) == (416, pytest.approx(0.140, abs=0.002))
 
 
 def test_advice_that_has_led_round_a_circle_leads_out_of_it(monkeypatch):

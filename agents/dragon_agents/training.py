@@ -88,13 +88,14 @@ def train(
     return start(settings, RunFolder(folder), new_learner(settings, device, callbacks))
 
 
-def _finished_result(folder: RunFolder, settings: Settings, steps: int) -> dict[str, Any] | None:
+def _finished_result(folder: RunFolder, settings: Settings, stored: storage.Stored) -> dict[str, Any] | None:
     """A run with a budget ends short of it, so only its result says that it has ended."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         result = json.loads(folder.record.read_bytes())
-        recorded = DEFAULTS | result["settings"]  # an older record lacks some settings, and has others
+        # An older record lacks some settings, and has others.
+        recorded = asdict(stored.settings) | result["settings"]
         same = asdict(settings).items() <= recorded.items()
-        if result["budget_spent"] and same and result["steps"] == steps:
+        if result["budget_spent"] and same and result["steps"] == stored.header.steps:
             return result
     return None
 
@@ -128,7 +129,7 @@ def go_on(
         counts = [point.environment_steps for point in stored.header.evaluations]
         if settings.budget is not None and None in (stored.header.environment_steps, *counts):
             raise ValueError(f"{folder.checkpoint} is damaged: it has a budget, but no environment_steps")
-        if (result := _finished_result(folder, settings, stored.header.steps)) is not None:
+        if (result := _finished_result(folder, settings, stored)) is not None:
             return result
         learner = _learner(settings, device, stored.header.steps, callbacks)
         learner.restore(stored, with_optimizer=True)
