@@ -14,7 +14,7 @@ from dragon_env.engine.rules import SHIPPED
 from dragon_env.judge import Judge
 from dragon_env.judge.judge import training_states
 from dragon_env.search.chances import estimates
-from dragon_env.search.stretch import FOUND, NOTHING, Limits
+from dragon_env.search.stretch import FOUND, NOTHING, Limits, has_turn
 from dragon_env.search.turns import count_unseen
 from dragon_env.states import positions_in, states_at
 
@@ -38,7 +38,7 @@ def forecasts(game: str, deals: int) -> tuple[np.ndarray, np.ndarray, np.ndarray
         if (stuck := (found["chance"] == NOTHING) & ~found["lost"]).any():  # the agent plays on from there
             played = evaluate("judge", game, states[stuck], workers=1, progress=False)
             won[games[stuck]] = [record.won for record in played.records]
-        estimated, goes_on = unseen & ~found["lost"], unseen & (found["chance"] != NOTHING)
+        estimated, goes_on = unseen & ~found["lost"], has_turn(found)
         chances.append(estimates(states, found)[estimated])
         owners.append(games[estimated])
         games, turns = games[goes_on], states_at(judge.rules, found["position"][goes_on])

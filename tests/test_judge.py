@@ -29,11 +29,11 @@ from dragon_env.judge.advice import review
 from dragon_env.learning import Network
 from dragon_env.older.judges import earlier_judges
 from dragon_env.search import foresight
-from dragon_env.search.chances import given_up, in_percent
+from dragon_env.search.chances import GIVEN_UP, in_percent, quick_chances
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.foresight import close_turns, turn_values
 from dragon_env.search.race import Effort, race
-from dragon_env.search.stretch import NOTHING
+from dragon_env.search.stretch import NOTHING, has_turn
 from dragon_env.search.turns import count_unseen, with_stock_seen
 from dragon_env.states import states_at
 from helpers import YUKON, late_in_klondike, lost_by_the_heuristic, registered, run_python, shuffle_unseen
@@ -239,13 +239,14 @@ def test_a_search_that_gives_up_proves_nothing():
     while len(states):
         met.append(states)
         found = judge.search(states)[:, 0]
-        found = found[(found["chance"] >= 0) & (found["shortcut"] != NO_SHORTCUT)]
+        found = found[has_turn(found)]
         states = states_at(judge.rules, found["position"].copy()).step(found["shortcut"], shortcuts=True)
     states = States.concatenate(met)
     quick, thorough = (judge.search(states, nodes)[:, 0] for nodes in (1, 100))
-    assert (given_up(states, quick) & (thorough["chance"] > 0)).any()
+    assert ((quick_chances(states, quick) == GIVEN_UP) & has_turn(thorough)).any()
     assert not (quick["lost"] & ~thorough["lost"]).any()
-    assert set(win_chance("chinese", states[given_up(states, thorough)].observe())) == {0.2}
+    given_up = ~has_turn(thorough) & ~thorough["lost"] & (count_unseen(states) > 0)
+    assert set(win_chance("chinese", states[given_up].observe())) == {0.2}
 
 
 def test_an_estimate_is_not_printed_as_a_certainty():

@@ -1,6 +1,7 @@
 """Luck: each time that cards show, the value of what came, less the mean of all that might have."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from dragon_env.judge.judge import Judge, looks_further
 from dragon_env.search.chances import quick_chances
 from dragon_env.search.foresight import values_past
 from dragon_env.search.turns import count_unseen
-from dragon_env.search.valuer import ROWS_BETWEEN_PAUSES, seed_of
+from dragon_env.search.valuer import seed_of
 from dragon_env.states import States, positions_in, states_at
 
 # For each value. A better search takes more luck out, and costs more time; the expectation is the same.
@@ -32,18 +33,18 @@ class Luck(NamedTuple):
     """That the luck had, before the cards showed."""
 
 
+def _further_if_late(judge: Judge, states: States, found: np.ndarray) -> np.ndarray:
+    values = quick_chances(states, found)
+    late = (count_unseen(states) <= _LATE) & (found["chance"] > _DECIDED) & (found["chance"] < 1 - _DECIDED)
+    values[late] = values_past(judge, found[late], _LATE_NODES)
+    return values
+
+
 def quick_values(judge: Judge, states: States) -> np.ndarray:
     """The values by which the luck of a result is measured."""
-    if not looks_further(judge):
-        return judge.values(states, _NODES, _MARGIN)
-    values = np.empty(len(states))
-    for start in range(0, len(states), ROWS_BETWEEN_PAUSES):
-        some = states[rows := slice(start, start + ROWS_BETWEEN_PAUSES)]
-        found = judge.search(some, _NODES, margin=_MARGIN)[:, 0]
-        late = (count_unseen(some) <= _LATE) & (found["chance"] > _DECIDED) & (found["chance"] < 1 - _DECIDED)
-        values[rows] = quick_chances(some, found)
-        values[rows][late] = values_past(judge, found[late], _LATE_NODES)
-    return values
+    if looks_further(judge):
+        return judge.values_by(partial(_further_if_late, judge), states, _NODES, _MARGIN)
+    return judge.values(states, _NODES, _MARGIN)
 
 
 @kernel

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dragon_env.engine.rules import Rules
-from dragon_env.engine.shortcuts import NO_SHORTCUT
-from dragon_env.search.chances import GIVEN_UP, given_up
+from dragon_env.search.chances import quick_chances
 from dragon_env.search.lines import follow
-from dragon_env.search.stretch import NOTHING
+from dragon_env.search.stretch import has_turn
 from dragon_env.states import States, positions_in, states_at
 
 
@@ -60,8 +59,8 @@ def play(
     moves = len(states) * -(-rules.stock_size // rules.draw) if rules.draw else 0
     while len(states):
         found = search(states)[:, 0]
-        goes_on = (found["chance"] != NOTHING) & (found["shortcut"] != NO_SHORTCUT)
-        chances, turns = np.where(given_up(states, found), GIVEN_UP, found["chance"].clip(0)), found[goes_on]
+        goes_on = has_turn(found)
+        chances, turns = quick_chances(states, found), found[goes_on]
         states, luck, other_moves = _turn_cards(glance, rules, turns, outcomes, rng)
         moves += int(found["moves"].sum()) + other_moves
         stretches.append((chances, goes_on, luck, turns["before"].copy(), turns["way"].copy()))

@@ -6,7 +6,7 @@ import numpy as np
 
 from dragon_env.search.stretch import NOTHING
 from dragon_env.search.turns import count_unseen, stock_is_seen, with_stock_seen
-from dragon_env.search.valuer import ROWS_BETWEEN_PAUSES, Valuer, seed_of
+from dragon_env.search.valuer import Valuer, seed_of
 from dragon_env.states import States
 
 DOUBT = 0.001
@@ -28,11 +28,6 @@ def in_percent(chance: float) -> str:
     return "under 1%" if 0 < chance <= 0.005 else "over 99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
 
 
-def given_up(states: States, found: np.ndarray) -> np.ndarray:
-    """For each position and its entry of `FOUND`, whether the search ran out before it found a turn."""
-    return (found["chance"] == NOTHING) & ~found["lost"] & (count_unseen(states) > 0)
-
-
 def quick_chances(states: States, found: np.ndarray) -> np.ndarray:
     """The value of each entry of `FOUND`. A search that ran out has not shown a loss."""
     ran_out = np.where(count_unseen(states) > 0, GIVEN_UP, UNDECIDED)
@@ -47,10 +42,7 @@ def estimates(states: States, found: np.ndarray) -> np.ndarray:
 
 def chances_after_a_look(valuer: Valuer, states: States) -> np.ndarray:
     """Of positions whose stock has been seen."""
-    chances, known = np.empty(len(states)), count_unseen(states) == 0
-    for start in range(0, len(states), ROWS_BETWEEN_PAUSES):
-        rows = slice(start, start + ROWS_BETWEEN_PAUSES)
-        chances[rows] = estimates(states[rows], valuer.search(states[rows])[:, 0])
+    chances, known = valuer.values_by(estimates, states), count_unseen(states) == 0
     if len(hard := np.flatnonzero(known & (chances == UNDECIDED))):
         chances[hard] = [UNDECIDED if won is None else won for won in states[hard].solve(_SOLVER_NODES)]
     return chances

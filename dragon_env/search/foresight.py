@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dragon_env.engine.rules import Rules
-from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.search.chances import quick_chances
 from dragon_env.search.optimum import exact_chances
 from dragon_env.search.race import Effort, race
-from dragon_env.search.stretch import MOST_NODES, NOTHING, lines_of
+from dragon_env.search.stretch import MOST_NODES, NOTHING, has_turn, lines_of
 from dragon_env.search.turns import count_unseen
 from dragon_env.search.valuer import Valuer, seed_of
 from dragon_env.states import States, states_at
@@ -83,7 +82,7 @@ def _searched_values(
     outcomes = states.outcomes(actions, shortcuts, most=foresight.outcomes, seed=seed_of(states.observe()))
     found = valuer.search(outcomes.states, nodes[0])[:, 0]
     values = quick_chances(outcomes.states, found).clip(foresight.doubt, 1 - foresight.doubt)
-    goes_on = (found["chance"] != NOTHING) & (found["shortcut"] != NO_SHORTCUT)
+    goes_on = has_turn(found)
     if nodes[1:] and goes_on.any():
         values[goes_on] = _searched_values(valuer, *_moves_of(valuer, found[goes_on]), foresight, nodes[1:])
     return np.bincount(outcomes.parents, values * outcomes.probabilities, len(states))

@@ -114,6 +114,11 @@ def new_room(*searches: int) -> Room:
     )
 
 
+def has_turn(found: np.ndarray) -> np.ndarray:
+    """Which entries of `FOUND` end in a turn. A proved win has none."""
+    return (found["chance"] != NOTHING) & (found["shortcut"] != NO_SHORTCUT)
+
+
 def lines_of(found: np.ndarray) -> np.ndarray:
     """The line of each entry of `FOUND`, filled up with `NO_SHORTCUT`."""
     lengths = np.where(found["chance"] == NOTHING, 0, found["length"])

@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from dragon_env.states import States
 NODES = 100
 MARGIN = 0.5
 _SOLVER_NODES = 30  # for each node of the budget, once no card is unseen: the solver's cost far less
-ROWS_BETWEEN_PAUSES = 1024
+_ROWS_BETWEEN_PAUSES = 1024
 
 
 def seed_of(*known: np.ndarray) -> int:
@@ -67,10 +68,20 @@ class Valuer(ABC):
         solve_endgames(states, _SOLVER_NODES * MOST_NODES, first, undecided)
         return found
 
+    def values_by(
+        self,
+        read: Callable[[States, np.ndarray], np.ndarray],
+        states: States,
+        nodes: int = NODES,
+        margin: float = MARGIN,
+    ) -> np.ndarray:
+        """What `read` makes of each position and its best entry of `FOUND`. It gets a few rows at a time."""
+        values = np.empty(len(states))
+        for start in range(0, len(states), _ROWS_BETWEEN_PAUSES):
+            some = states[rows := slice(start, start + _ROWS_BETWEEN_PAUSES)]
+            values[rows] = read(some, self.search(some, nodes, margin=margin)[:, 0])
+        return values
+
     def values(self, states: States, nodes: int = NODES, margin: float = MARGIN) -> np.ndarray:
         """The value of each position, whose stock must have been seen. It is 0 where no way on was found."""
-        values = np.empty(len(states))
-        for start in range(0, len(states), ROWS_BETWEEN_PAUSES):
-            rows = slice(start, start + ROWS_BETWEEN_PAUSES)
-            values[rows] = self.search(states[rows], nodes, margin=margin)["chance"][:, 0].clip(0)
-        return values
+        return self.values_by(lambda _, found: found["chance"].clip(0), states, nodes, margin)
