@@ -13,6 +13,7 @@ import torch_twin
 from dragon_agents import storage
 from dragon_env import VALIDATION_DEALS, Game, States, advise, compare, evaluate, explain, win_chance
 from dragon_env.cli import main
+from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.judge import (
     LAYOUT,
@@ -22,6 +23,7 @@ from dragon_env.judge import (
     inputs,
     linked_gradients,
     linked_sums,
+    self_play,
     weights_file,
 )
 from dragon_env.judge import advice as advice_module
@@ -41,10 +43,10 @@ from plain import DECK
 
 # Stored results cite these.
 NAMES = {
-    "dragon": "judge-1-c1d324dc",
+    "dragon": "judge-1-2c77f21c",
     "dragon-full": "judge-1-75a36f38",
     "dragon-reserve7": "judge-1-0831275b",
-    "chinese": "judge-1-0775c565",
+    "chinese": "judge-1-efb2b0a0",
     "klondike1": "judge-2-8003923a",
     "klondike3": "judge-2-fd96909a",
     "dragon-mini": "judge-1-e5a2bcc4",
@@ -167,6 +169,46 @@ def test_looking_past_more_cards_comes_nearer_to_the_exact_chance():
     assert deep < 0.8 * shallow
 
 
+def dealing_turns(judge, deals):
+    """For each deal that has several, the ways to deal the reserve in its first stretch."""
+    rows = judge.search(States.deal(judge.rules, deals), 300, 10, margin=2)
+    dealing = (row[has_turn(row) & (row["shortcut"] == STOCK_ACTION)] for row in rows)
+    return [turns for turns in dealing if len(turns) > 1]
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_every_way_to_deal_the_reserve_is_valued_with_the_same_cards(depth):
+    judge = Judge.load("dragon")
+    turns, plan = dealing_turns(judge, range(20_000, 20_020))[0], foresight.foresight_for(judge.rules)
+    first, other, first_again = turn_values(judge, turns[[0, 1, 0]], plan, depth)
+    assert first == first_again == turn_values(judge, turns[:1], plan, depth)[0] != other
+
+
+def test_a_deeper_look_at_the_reserve_comes_nearer_to_its_mean():
+    judge = Judge.load("dragon")
+    turns = [ways[:1] for ways in dealing_turns(judge, range(20_000, 20_040))]
+    plan = foresight.foresight_for(judge.rules)
+    mean, shallow, deep = (
+        np.array([turn_values(judge, turn, *look)[0] for turn in turns])
+        for look in [(replace(plan, outcomes=2000), 1), (plan, 1), (plan, 2)]
+    )
+    assert np.mean((deep - mean) ** 2) < 0.5 * np.mean((shallow - mean) ** 2)
+
+
+def test_best_spends_its_deeper_look_on_games_at_risk_in_chinese(monkeypatch):
+    deepened, values = [], foresight.turn_values
+
+    def spy(valuer, found, plan, depth):
+        if depth == 1:
+            deepened.append([found["chance"][0], False])
+        deepened[-1][1] = depth > 1
+        return values(valuer, found, plan, 1)
+
+    monkeypatch.setattr(foresight, "turn_values", spy)
+    evaluate(BestPlayer("chinese"), "chinese", range(20_000, 20_004), workers=1)
+    assert {(chance < 0.9, deeper) for chance, deeper in deepened} == {(True, True), (False, False)}
+
+
 def test_an_outcome_whose_search_runs_out_is_not_taken_for_a_loss(monkeypatch):
     judge, state = Judge.load("klondike3"), with_stock_seen(States.deal("klondike3", [20_000]))
     (found,), plan = judge.search(state), foresight.foresight_for(judge.rules)
@@ -247,6 +289,7 @@ def test_a_search_that_gives_up_proves_nothing():
     assert not (quick["lost"] & ~thorough["lost"]).any()
     given_up = ~has_turn(thorough) & ~thorough["lost"] & (count_unseen(states) > 0)
     assert set(win_chance("chinese", states[given_up].observe())) == {0.2}
+    assert 0.2 in {one.win_chance for one in advise(states[given_up].game(0))}
 
 
 def test_an_estimate_is_not_printed_as_a_certainty():
@@ -374,6 +417,19 @@ def test_taking_the_luck_out_of_the_targets_keeps_their_mean_and_calms_them(name
     assert errors[1].var() < 0.75 * errors[0].var()
 
 
+def test_self_play_does_not_teach_a_loss_where_the_endgame_is_undecided():
+    judge, states = Judge.load("klondike3"), late_in_klondike(40, unseen=1)
+
+    def search(states):
+        found = judge.search(states)
+        known = count_unseen(states) == 0
+        found["chance"][known], found["lost"][known] = NOTHING, False
+        return found
+
+    games = self_play.play(search, None, states, 1, 1, np.random.default_rng(0))
+    assert (set(games.targets), games.wins) == ({0.5}, 0)
+
+
 def test_the_moves_to_every_outcome_count():
     """A first turn has many outcomes in Klondike, and with one node the searches make few moves."""
     few, many = (Judge.load("klondike1").self_play(50, seed=0, nodes=1, outcomes=most) for most in (1, 24))
@@ -399,7 +455,7 @@ def test_shipped_weights_match_their_settings_file_and_survive_pickling(game):
 
 def test_a_judge_from_before_luck_was_taken_out_of_its_targets_keeps_its_method():
     assert dragon_agents.Settings(learner="judge").outcomes == 24
-    assert [storage.load(path).settings.outcomes for path in earlier_judges("dragon")] == [1]
+    assert [storage.load(path).settings.outcomes for path in earlier_judges("dragon")] == [1, 1]
 
 
 def with_layout(path, folder, layout):

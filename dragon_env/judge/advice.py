@@ -17,6 +17,7 @@ from dragon_env.search.chances import (
     STOCK_ORDERS,
     UNDECIDED,
     chances_after_a_look,
+    estimates,
     in_percent,
     mean_chance,
     stock_orders,
@@ -96,11 +97,11 @@ def _after_a_look(judge: Judge, state: States, moves: np.ndarray, shortcuts: boo
         return chances_after_a_look(judge, after)
     chances, shows = np.zeros(len(moves)), count_unseen(after) < count_unseen(before)
     chances[shows] = move_values(judge, before[shows], moves[shows], shortcuts, foresight)
-    found = judge.search(after[~shows], _NODES, _TURNS)
+    found = judge.search(quiet := after[~shows], _NODES, _TURNS)
     values, exists = np.zeros(found.shape), found["chance"] != NOTHING
     values[exists] = turn_values(judge, found[exists], foresight)
     # Only the best turns were valued, so another may yet win.
-    chances[~shows] = values.max(axis=1).clip(DOUBT) * ~found["lost"][:, 0]
+    chances[~shows] = np.where(exists[:, 0], values.max(axis=1).clip(DOUBT), estimates(quiet, found[:, 0]))
     return chances
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dragon_env.engine.cards import STOCK_ACTION
+from dragon_env.engine.position import UNSEEN
 from dragon_env.engine.rules import Rules
 from dragon_env.search.chances import quick_chances
 from dragon_env.search.optimum import exact_chances
@@ -12,7 +14,7 @@ from dragon_env.search.race import Effort, race
 from dragon_env.search.stretch import MOST_NODES, NOTHING, has_turn, lines_of
 from dragon_env.search.turns import count_unseen
 from dragon_env.search.valuer import Valuer, seed_of
-from dragon_env.states import States, states_at
+from dragon_env.states import States, positions_in, states_at
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Foresight:
     """The cost of a shortcut in a turn's line, in log odds."""
     sequences: int = 0
     """The best turns are valued again, over as many cards in a row as have at most so many sequences."""
+    settled: float = 0.005
+    """So near to a win or a loss, they are not: that look has little to gain."""
     worlds: Effort | None = None
     """For a race of the turns in sampled worlds, where their values are the head starts."""
     doubt: float = 0.0
@@ -45,7 +49,8 @@ class Foresight:
 
 
 _FINALISTS = 3
-_SETTLED = 0.005  # so near to a win or a loss, a deeper look has little to gain
+_RESERVES = 256  # ways in which the reserve may fall, for a finalist that deals it
+_VALUE_WEIGHT = 4  # of a turn's value in a race, beside its win rate in the worlds
 _FORESIGHT = Foresight(
     nodes=600, turns=6, inner_nodes=32, window=0.6, exact_cards=4, haste=0.02, sequences=240
 )
@@ -56,12 +61,14 @@ _DRAGON = Foresight(
     inner_nodes=20,
     window=0.8,
     exact_cards=4,
-    worlds=Effort(worlds=1024, nodes=200, regrets=0, trust=0.005, tie=0.01),
+    sequences=720,
+    settled=0.02,
+    worlds=Effort(worlds=256, nodes=200, regrets=0, trust=0.005, tie=0.01),
 )
 # With the whole stock in reach, a stretch is wide, and a small search after each outcome is noisy.
 _DRAW_ONE = replace(_FORESIGHT, inner_nodes=48, first_glance=0.3)
-# With many places for each card, every search is slow.
-_CHINESE = replace(_FORESIGHT, nodes=300, turns=4, sequences=60)
+# With many places for each card, every search is slow, so the deeper look is kept for games at risk.
+_CHINESE = replace(_FORESIGHT, nodes=300, sequences=720, settled=0.1)
 
 
 def foresight_for(rules: Rules) -> Foresight:
@@ -79,7 +86,8 @@ def _searched_values(
     nodes: list[int],
 ) -> np.ndarray:
     """Expectimax with the best turn of each search alone. `nodes` has a budget for each turn ahead."""
-    outcomes = states.outcomes(actions, shortcuts, most=foresight.outcomes, seed=seed_of(states.observe()))
+    seed = seed_of(positions_in(states)["known"]["place"] == UNSEEN)
+    outcomes = states.outcomes(actions, shortcuts, most=foresight.outcomes, seed=seed)
     found = valuer.search(outcomes.states, nodes[0])[:, 0]
     values = quick_chances(outcomes.states, found).clip(foresight.doubt, 1 - foresight.doubt)
     goes_on = has_turn(found)
@@ -101,7 +109,14 @@ def move_values(
         if (values := exact_chances(outcomes.states, foresight.exact_positions)) is not None:
             return np.bincount(outcomes.parents, values * outcomes.probabilities, len(states))
     nodes = [foresight.inner_nodes] + [foresight.inner_nodes // 2] * (depth - 1)
-    return _searched_values(valuer, states, actions, shortcuts, foresight, nodes)
+    values, deals = np.empty(len(states)), (actions == STOCK_ACTION) & (not states.rules.draw)
+    values[~deals] = _searched_values(valuer, states[~deals], actions[~deals], shortcuts, foresight, nodes)
+    # The reserve has too many outcomes to look past, so a deeper look takes more of them. One at a time, all
+    # the turns that deal it get the same cards, and none comes first by the luck of its sample.
+    wider = replace(foresight, outcomes=_RESERVES) if depth > 1 else foresight
+    for row in np.flatnonzero(deals):
+        (values[row],) = _searched_values(valuer, states[row], actions[[row]], shortcuts, wider, nodes[:1])
+    return values
 
 
 def turn_values(valuer: Valuer, found: np.ndarray, foresight: Foresight, depth: int = 1) -> np.ndarray:
@@ -145,9 +160,9 @@ def best_turn(valuer: Valuer, state: States, foresight: Foresight) -> np.void:
     if unseen <= foresight.exact_cards:
         return found[scores.argmax()]
     depth = sum(math.perm(unseen, cards) <= foresight.sequences for cards in range(1, unseen))
-    if depth > 1 and _SETTLED < found["chance"][0] < 1 - _SETTLED:
+    if depth > 1 and foresight.settled < found["chance"][0] < 1 - foresight.settled:
         found = found[np.argsort(-scores, kind="stable")[:_FINALISTS]]
         scores = _scores(valuer, found, foresight, depth)
     if foresight.worlds is None:
         return found[scores.argmax()]
-    return race_turns(state, found, scores, foresight.worlds)
+    return race_turns(state, found, _VALUE_WEIGHT * scores, foresight.worlds)
