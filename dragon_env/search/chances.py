@@ -14,7 +14,7 @@ DOUBT = 0.001
 UNDECIDED = 0.5
 """For a position with no card unseen that the solver cannot decide."""
 GIVEN_UP = 0.2
-"""For one whose search finds no turn, and no proof that there is none. Playing on wins about so many."""
+"""For one whose search finds no turn, and no proof that there is none. Playing on still wins some."""
 STOCK_ORDERS = 64
 _SOLVER_NODES = 100_000
 
