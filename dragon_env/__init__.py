@@ -8,6 +8,7 @@ from dragon_env.engine.game import Game
 from dragon_env.engine.rules import GAMES, Rules
 from dragon_env.engine.suite import suite
 from dragon_env.registry import register
+from dragon_env.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from dragon_env.envs.text import parse_move

@@ -10,6 +10,7 @@ from dragon_env.observe.decoding import as_cards
 from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.registry import open_game
 from dragon_env.runs.folder import RunFolder, weights_at
+from dragon_env.runs.identity import Identity, rules_digests, tensors_digest
 from dragon_env.runs.weights import (
     NETWORK,
     OPTIMIZER,
@@ -26,6 +27,7 @@ __all__ = [
     "NETWORK",
     "OPTIMIZER",
     "RULE_COLUMNS",
+    "Identity",
     "RunFolder",
     "ShortcutAgent",
     "WeightsHeader",
@@ -40,6 +42,8 @@ __all__ = [
     "read_json",
     "read_text",
     "read_weights",
+    "rules_digests",
+    "tensors_digest",
     "weights_at",
     "weights_digest",
     "wilson_interval",

@@ -6,10 +6,12 @@ import sys
 from collections.abc import Sequence
 
 from dragon_env.cli import advising, comparing, evaluating, recording, reporting, showing, solving, suite
+from dragon_env.version import __version__
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dragon", description="Dragon Solitaire and Klondike.")
+    parser.add_argument("--version", action="version", version=f"dragon {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (solving, evaluating, suite, comparing, reporting, advising, showing, recording):
         module.add_commands(commands)
