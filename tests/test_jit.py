@@ -1,9 +1,12 @@
+import ast
+import dis
 import errno
 import gc
 import importlib
 import json
 import os
 import sys
+import types
 from pathlib import Path
 
 import gymnasium as gym
@@ -11,11 +14,11 @@ import numba
 import numpy as np
 import pytest
 
-from dragon_env import Game, States, solve
+from dragon_env import Game, States, jit, solve
 from dragon_env.engine.game import position_in
 from dragon_env.engine.moves import play
 from dragon_env.engine.position import progress
-from dragon_env.jit import cache, helper
+from dragon_env.jit import cache, helper, pipeline
 from dragon_env.jit.fingerprint import fingerprint
 from helpers import ROOT, run_python
 from plain import STOCK_ACTION
@@ -69,6 +72,82 @@ def test_the_cache_is_used_until_a_callee_in_another_file_changes(folder):
     edit_callee(folder, 3)
     assert call(imported()) == (21, "compiled")
     assert len(list(folder.glob("__pycache__/*.nbc"))) == 1
+
+
+def test_venvs_with_other_versions_keep_each_others_entries(folder, monkeypatch):
+    def under(numpy):
+        for module in ("cache", "fingerprint"):
+            monkeypatch.setattr(f"dragon_env.jit.{module}.VERSIONS", (numba.__version__, numpy))
+        return call(imported())[1]
+
+    assert [under(numpy) for numpy in ("1.26", "2.4") * 2] == ["compiled", "compiled", "cached", "cached"]
+
+
+def compiler_of(probe):
+    assert probe(7) == 14
+    (compiled,) = probe.overloads.values()
+    return "ours" if isinstance(compiled.library, pipeline._KernelLibrary) else "Numba's"
+
+
+def test_our_compiler_and_numbas_private_options_are_on(folder):
+    """If this fails under a new release of Numba, all still works, but a first use is much slower."""
+    assert compiler_of(imported()) == "ours"
+    assert jit._OPTIONS.keys() >= {"_nrt", "no_cfunc_wrapper"}
+    assert jit._INLINED.keys() == {"no_cpython_wrapper", "forceinline"}
+    assert isinstance(imported()._cache._cache_file, cache._Entries)
+    known = numba.core.compiler_machinery._pass_registry._registry
+    assert {one.name() for one in known} >= pipeline._NEEDLESS_PASSES
+
+
+def test_the_switch_selects_numbas_compiler_and_not_what_ours_cached(folder, monkeypatch):
+    call(imported())
+    monkeypatch.setenv("DRAGON_QUICK_COMPILER", "0")
+    options = {name: value for name, value in jit._OPTIONS.items() if name != "pipeline_class"}
+    monkeypatch.setattr(jit, "_OPTIONS", options | jit._quick_compiler())
+    assert (compiler_of(probe := imported()), call(probe)) == ("Numba's", (14, "compiled"))
+    monkeypatch.setenv("DRAGON_QUICK_COMPILER", "off")
+    with pytest.raises(ValueError, match="must be 0 or 1, not 'off'"):
+        jit._quick_compiler()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "numba.core.codegen.RuntimeLinker.PREFIX",
+        "llvmlite.binding.newpassmanagers.ModulePassManager.add_constant_merge_pass",
+    ],
+)
+def test_where_a_private_name_is_gone_numbas_compiler_takes_over(folder, monkeypatch, name):
+    has_all_names = pipeline._has_all_names
+
+    def without_it(compiler):
+        with monkeypatch.context() as patch:
+            patch.delattr(name)
+            return has_all_names(compiler)
+
+    monkeypatch.setattr(pipeline, "_has_all_names", without_it)
+    monkeypatch.setattr(pipeline.QuickCompiler, "_is_supported", None)
+    assert compiler_of(imported()) == "Numba's"
+
+
+def test_our_compiler_checks_every_name_that_it_uses():
+    def of_kind(kind, tree):
+        return [node for node in ast.walk(tree) if isinstance(node, kind)]
+
+    def names_in(tree):
+        functions = of_kind(ast.FunctionDef, tree)
+        return {node.attr for node in of_kind(ast.Attribute, tree)} | {node.name for node in functions}
+
+    tree = ast.parse(Path(pipeline.__file__).read_text(encoding="utf-8"))
+    (check,) = [node for node in tree.body if getattr(node, "name", "") == "_used_names"]
+    checked = names_in(check).union(*(str(node.value).split() for node in of_kind(ast.Constant, check)))
+    used = set().union(*map(names_in, of_kind(ast.ClassDef, tree)))
+    pythons = {"opname"}.union(*map(dir, (str, gc, dis, types, types.CodeType, types.FunctionType)))
+    ours = (
+        "_function _in_circle _inlined _is_supported _link_called _link_inlined _needless _optimize_fully "
+        "_pass_builder called code is_large symbol"
+    )
+    assert used - pythons - checked == set(ours.split())
 
 
 SCALE = "\n@helper\ndef scale(number):\n    return "
@@ -176,7 +255,7 @@ def test_a_full_disk_only_costs_the_cache(folder, monkeypatch):
 
 
 def test_without_numbas_private_classes_its_public_cache_is_as_safe(folder, monkeypatch):
-    def gone(dispatcher):
+    def gone(*_):
         raise ImportError
 
     monkeypatch.setattr(cache, "_attach_cache", gone)

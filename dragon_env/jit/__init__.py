@@ -3,6 +3,7 @@
 import functools
 import logging
 import multiprocessing
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -29,12 +30,15 @@ def _known_options(**options: bool) -> dict[str, bool]:
 
 
 def _quick_compiler() -> dict[str, Any]:
-    """The option that selects our compiler, if this release of Numba can run it."""
+    """The option that selects our compiler, unless it is switched off or this Numba lacks its classes."""
+    switch = os.environ.get("DRAGON_QUICK_COMPILER") or "1"
+    if switch not in ("0", "1"):
+        raise ValueError(f"DRAGON_QUICK_COMPILER must be 0 or 1, not {switch!r}")
     try:
         from dragon_env.jit.pipeline import QuickCompiler
     except ImportError:
         return {}
-    return {"pipeline_class": QuickCompiler} if QuickCompiler.is_supported() else {}
+    return {"pipeline_class": QuickCompiler} if switch == "1" else {}
 
 
 # Without Numba's runtime, compiled code cannot allocate, and passing an array counts no references.

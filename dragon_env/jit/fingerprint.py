@@ -14,6 +14,7 @@ from llvmlite import ir
 
 # Their versions stand for their code.
 _LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
+VERSIONS = numba.__version__, np.__version__
 _PLAIN = int | float | complex | str | bytes | range | types.EllipsisType | np.dtype | None
 
 
@@ -27,7 +28,7 @@ def digest(value: Any) -> str:
 
 def fingerprint(function: Any) -> str:
     """A hash of a function as it is in memory, with every function and constant that it reaches."""
-    return digest([*_Walk().parts(function), numba.__version__, np.__version__])
+    return digest([*_Walk().parts(function), *VERSIONS])
 
 
 def _is_library(module: Any) -> bool:

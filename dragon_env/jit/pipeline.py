@@ -4,16 +4,17 @@ Left alone, Numba optimises every helper in full and makes machine code of it, a
 each function that inlines it. Here a small helper is only tidied before it is inlined. A large one is
 optimised once and then called, as a call costs little beside its work. Only kernels become machine code.
 
-This rests on Numba's private classes. It only saves time, so the package works without it.
+This rests on Numba's private classes. It only saves time, so Numba's own compiler takes over where any name
+in `_used_names` is missing, as before Numba 0.62. `DRAGON_QUICK_COMPILER=0` does the same.
 """
 
 import dis
 import gc
 import types
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import binding as llvm
-from llvmlite.binding import newpassmanagers
 from numba import config
 from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.compiler import Compiler
@@ -133,24 +134,58 @@ class _HelperLibrary(_Library):
         return module
 
 
+def _used_names(compiler: Any) -> Iterator[tuple[Any, str]]:
+    """Each object of Numba or llvmlite that this file uses, with the names used. A test keeps it whole."""
+    yield Compiler, "compile_extra define_pipelines"
+    yield compiler.state, "flags library targetctx"
+    yield compiler.state.flags, "no_cpython_wrapper"
+    for pipeline in Compiler.define_pipelines(compiler):
+        yield from ((one[0], "name") for one in pipeline.passes)
+    yield config, "OPT LOOP_VECTORIZE SLP_VECTORIZE"
+    yield RuntimeLinker, "PREFIX"
+    yield rtsys, "library"
+    yield (codegen := compiler.state.targetctx.codegen()), "_add_module _create_empty_module _data_layout _tm"
+    library = JITCodeLibrary(codegen, "probe")
+    yield library, "add_linking_library codegen enable_object_caching _final_module _finalized"
+    yield library, "_optimize_functions _optimize_final_module _get_module_for_linking"
+    yield library, "_finalize_final_module _finalize_dynamic_globals"
+    yield llvm, "parse_assembly"
+    yield llvm.ModuleRef, "clone data_layout functions global_variables link_in"
+    yield llvm.ValueRef, "is_declaration linkage name"
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    yield options, "loop_interleaving loop_vectorization slp_vectorization"
+    yield llvm.create_pass_builder(codegen._tm, options), "getFunctionPassManager getModulePassManager"
+    passes = llvm.create_new_module_pass_manager()
+    yield passes, "run add_always_inliner_pass add_constant_merge_pass add_global_dead_code_eliminate_pass"
+    yield passes, "add_instruction_combine_pass add_simplify_cfg_pass add_sroa_pass"
+
+
+def _has_all_names(compiler: Any) -> bool:
+    try:
+        return all(hasattr(owner, name) for owner, names in _used_names(compiler) for name in names.split())
+    except (AttributeError, TypeError):  # a name on the way to an object is gone, or takes other arguments
+        return False
+
+
 class QuickCompiler(Compiler):
-    @staticmethod
-    def is_supported() -> bool:
-        """Whether this release of Numba has all that is used here, as those from 0.62 on do."""
-        hooks = "_optimize_functions _optimize_final_module _finalize_final_module _get_module_for_linking"
-        return hasattr(newpassmanagers.ModulePassManager, "add_sroa_pass") and all(
-            hasattr(JITCodeLibrary, name) for name in (*hooks.split(), "_finalize_dynamic_globals")
-        )
+    _is_supported: bool | None = None  # found at the first compile, so that a warm start pays nothing
+    _needless: Any = ()
 
     def define_pipelines(self) -> Any:
-        pipelines, function = super().define_pipelines(), self.state.func_id.func
-        has_inner = any(isinstance(value, types.CodeType) for value in function.__code__.co_consts)
-        if str(function.__module__).startswith("dragon_env.") and not has_inner:
+        pipelines = super().define_pipelines()
+        if self._needless:
             for pipeline in pipelines:
-                pipeline.passes = [one for one in pipeline.passes if one[0].name() not in _NEEDLESS_PASSES]
+                pipeline.passes = [one for one in pipeline.passes if one[0].name() not in self._needless]
         return pipelines
 
     def compile_extra(self, function: Any) -> Any:
+        if QuickCompiler._is_supported is None:
+            QuickCompiler._is_supported = _has_all_names(self)
+        if not QuickCompiler._is_supported:
+            return super().compile_extra(function)
+        has_inner = any(isinstance(value, types.CodeType) for value in function.__code__.co_consts)
+        if str(function.__module__).startswith("dragon_env.") and not has_inner:
+            self._needless = _NEEDLESS_PASSES
         kind = _HelperLibrary if self.state.flags.no_cpython_wrapper else _KernelLibrary
         self.state.library = kind(self.state.targetctx.codegen(), function)
         self.state.library.enable_object_caching()

@@ -1,4 +1,4 @@
-"""Rows of 32 floats that compiled code keeps in vector registers. In Python they are NumPy arrays.
+"""Rows of `WIDTH` floats that compiled code keeps in vector registers. In Python they are NumPy arrays.
 
 Numba's own loops over so few numbers spend more on checks than on arithmetic. Nothing here checks bounds.
 """
@@ -15,6 +15,8 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from dragon_env.jit.intrinsics import operation
 
 WIDTH = 32
+if WIDTH.bit_count() != 1:  # LLVM pads any other vector in memory, and `total` adds by halves
+    raise ValueError(f"WIDTH must be a power of two, not {WIDTH}")
 Row = Any
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
