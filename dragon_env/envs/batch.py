@@ -161,6 +161,17 @@ class Batch:
         space.made_with["keywords"] = self.keywords.as_dict() | shown
         return space
 
+    def set_starts(self, pool: Any) -> None:
+        """Let later games start from `pool`, which is what the keyword `starts` takes."""
+        starts = parse_pool(self.games, pool, self.keywords.reveal)
+        self._shares.wait()
+        self._starts, self._start_bytes = starts, starts.as_bytes()
+
+    @property
+    def pool(self) -> tuple[int, np.ndarray]:
+        """What kernels draw a game's start from: the kind of the starts, and a row of bytes for each."""
+        return self._starts.source, self._start_bytes
+
     def check_dealt(self) -> None:
         if not self.dealt:
             raise RuntimeError("call reset() first")

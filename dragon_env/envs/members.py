@@ -69,6 +69,7 @@ class Member:
 def set_attribute(batch: Batch, name: str, rows: Sequence[int], values: Sequence[Any]) -> None:
     """Give games an attribute of the user's own. The batch's own would not change with it."""
     if name in _FIXED or name.startswith("_") or hasattr(Member, name):
-        raise AttributeError(f"cannot set {name!r}: the batch's keywords are fixed when it is made")
+        cause = "call set_starts" if name == "starts" else "the batch's keywords are fixed when it is made"
+        raise AttributeError(f"cannot set {name!r}: {cause}")
     checked = [range(batch.size)[row] for row in rows]
     batch.attributes.setdefault(name, {}).update(zip(checked, values, strict=True))

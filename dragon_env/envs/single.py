@@ -125,6 +125,10 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
     def close(self) -> None:
         self._renderer.close()
 
+    def set_starts(self, pool: Any) -> None:
+        """Let later games start from `pool`, which is what the keyword `starts` takes. None lifts it."""
+        self._batch.set_starts(pool)
+
     def states(self) -> States:
         """The position now, as `States` of one. It holds the unseen cards too."""
         return self._batch.states(0)

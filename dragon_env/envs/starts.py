@@ -51,7 +51,18 @@ def check_one_per_slot(values: Any, name: str, size: int) -> None:
         raise ValueError(f"{name} has {len(values)} entries for {size} environments")
 
 
+def _are_integers(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "iu"
+
+
 def _from_deals(deals: Any) -> Starts:
+    if isinstance(deals, range):
+        first, last = check_deal(deals[0]), check_deal(deals[-1])
+        steps = np.arange(len(deals), dtype=np.uint64) * np.uint64(abs(deals.step) if first != last else 0)
+        return Starts(FROM_DEAL, np.uint64(first) + steps if first <= last else np.uint64(first) - steps)
+    if _are_integers(deals):
+        check_deal(deals.min())
+        return Starts(FROM_DEAL, deals.astype(np.uint64))
     return Starts(FROM_DEAL, np.array([check_deal(deal) for deal in deals], np.uint64))
 
 
@@ -81,7 +92,7 @@ def _from_pool(games: Sequence[Rules], pool: Any, reveal: bool) -> Starts:
         raise ValueError(f"starts must have from 1 to {MAX_STARTS:,} entries")
     if isinstance(pool, States):
         return _from_states([only_game(games, "a pool's positions")], pool, reveal)
-    if not any(isinstance(start, Mapping) for start in pool):
+    if isinstance(pool, range) or _are_integers(pool) or not any(isinstance(one, Mapping) for one in pool):
         return _from_deals(pool)
     rules = only_game(games, "layouts")
     decks = [layout_deck(rules, one) if isinstance(one, Mapping) else numbered_deck(one) for one in pool]

@@ -151,6 +151,10 @@ class SolitaireVectorEnv(PlainSpec, VectorEnv):
         """The current masks as booleans, shape (num_envs, 417)."""
         return self._batch.masks()
 
+    def set_starts(self, pool: Any) -> None:
+        """Let later games start from `pool`, which is what the keyword `starts` takes. None lifts it."""
+        self._batch.set_starts(pool)
+
     def states(self) -> States:
         """The positions now, as `States`. They hold the unseen cards too."""
         return self._batch.states()
@@ -159,6 +163,9 @@ class SolitaireVectorEnv(PlainSpec, VectorEnv):
         """A method's result or an attribute's value, for each game."""
         if name == "spec":
             return (self.spec,) * self.num_envs
+        if name == "set_starts":
+            self.set_starts(*args, **kwargs)
+            return (None,) * self.num_envs
         found = (getattr(Member(self._batch, self._renderer, row), name) for row in range(self.num_envs))
         return tuple(value(*args, **kwargs) if callable(value) else value for value in found)
 

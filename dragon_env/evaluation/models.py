@@ -18,6 +18,8 @@ from dragon_env.evaluation.wrapped import Wrap, has_own_masks, stacked, wrapped_
 from dragon_env.extras import needs_extra
 from dragon_env.observe.decoding import as_cards
 from dragon_env.observe.kinds import keywords_of, shapes_of
+from dragon_env.runs.identity import Identity, rules_digests, tensors_digest
+from dragon_env.runs.weights import NETWORK
 
 _NORMALISED = (
     "or, if that was VecNormalize, load the model with env=VecNormalize.load(...), and evaluate that"
@@ -95,7 +97,28 @@ class Predictor:
         is_stock = model.predict.__module__.startswith(("stable_baselines3.", "sb3_contrib."))
         self._model = policy if is_stock else model
         self._takes = set(inspect.signature(model.predict).parameters)
+        self._is_stock = is_stock
+        self.assumed: list[str] = []
+        """What had to be assumed of its training, in short sentences."""
+        if not training:
+            self.assumed.append(
+                "It was trained with no wrappers." if wrap is None else "It was trained in wrap."
+            )
         self.start(np.zeros(0))
+
+    @property
+    def identity(self) -> Identity:
+        """Who plays, by the weights that the model has now."""
+        tensors = self._model.state_dict() if hasattr(self._model, "state_dict") else {}
+        content = {NETWORK + name: one.detach().cpu().numpy().tobytes() for name, one in tensors.items()}
+        games = self._note.get("games") or [self._note[key] for key in self._note.keys() & {"rules"}]
+        return Identity(
+            weights_digest=tensors_digest(content) if content else None,
+            player="policy" if self._is_stock else None,
+            labels=["critic"] if self.keywords.get("critic") else [],
+            trained=True,
+            trained_on=rules_digests(map(Rules.from_dict, games)) or None,
+        )
 
     def check(self, rules: Rules, keywords: Keywords) -> None:
         """Refuse broken weights, and inputs that are not those of the training, as far as that shows."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from dragon_env.engine.rules import find_rules
 from dragon_env.envs.batch import Batch
-from dragon_env.envs.keywords import Keywords
+from dragon_env.envs.keywords import USE_SINGLE_ENVS, Keywords
 from dragon_env.envs.members import Member, set_attribute
 from dragon_env.envs.outputs import Infos, info_of
 from dragon_env.envs.rendering import METADATA, Renderer
@@ -127,6 +127,10 @@ class SolitaireVecEnv(VecEnv):
         """The current masks as booleans, shape (n_envs, 417)."""
         return self._batch.masks()
 
+    def set_starts(self, pool: Any) -> None:
+        """Let later games start from `pool`, which is what the keyword `starts` takes. None lifts it."""
+        self._batch.set_starts(pool)
+
     def states(self) -> States:
         """The positions now, as `States`. They hold the unseen cards too."""
         return self._batch.states()
@@ -137,6 +141,11 @@ class SolitaireVecEnv(VecEnv):
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         if method_name == "action_masks":
             return self.action_masks()[slice(None) if indices is None else list(self._get_indices(indices))]
+        if method_name == "set_starts":
+            if set(self._get_indices(indices)) != set(range(self.num_envs)):
+                raise ValueError(f"the games of a batch share one pool: for a pool each, {USE_SINGLE_ENVS}")
+            self.set_starts(*args, **kwargs)
+            return [None] * self.num_envs
         return [getattr(member, method_name)(*args, **kwargs) for member in self._members(indices)]
 
     def get_images(self) -> list[np.ndarray | None]:
