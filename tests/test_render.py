@@ -103,3 +103,16 @@ def test_watch(tmp_path, capsys, as_gif):
     if as_gif:
         with Image.open(tmp_path / "game.gif") as gif:
             assert gif.n_frames == len(moves) + 1
+
+
+def test_watch_starts_before_the_move_that_is_named(tmp_path, capsys):
+    record = evaluate("heuristic", "dragon", [20_000], out=tmp_path / "result.json").records[0]
+    command = ["watch", str(tmp_path / "result.json"), "--gif", str(tmp_path / "game.gif"), "--move"]
+    assert main([*command, str(len(record.moves) + 2)]) == 2
+    assert "--move" in capsys.readouterr().err
+    assert main([*command, str(len(record.moves) - 1)]) == 0
+    game = record.replayed()
+    game.undo(), game.undo()
+    with Image.open(tmp_path / "game.gif") as gif:
+        assert gif.n_frames == 3
+        assert marked(gif.convert("RGB"))[marked(draw_game(game))].all()

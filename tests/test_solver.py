@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from dragon_env import GAMES, Game, States, explain, solve, verdicts
+from dragon_env import GAMES, Game, States, evaluate, explain, solve, verdicts
 from dragon_env.search import solver
 from dragon_env.statistics import wilson_interval
 from dragon_env.wrappers import WinnableDeals
@@ -142,6 +142,32 @@ def test_explain_finds_the_move_that_lost(name):
             game.play(told.better)
             assert solve(game).winnable
     assert found["thrown away"] >= 3
+
+
+@pytest.mark.parametrize("name", ["klondike3", "klondike1", "dragon"])
+def test_explain_answers_a_player_of_shortcuts_with_a_shortcut(name):
+    keywords = {"shortcuts": True, "repeats": "mask"}
+    lost_by_a_choice = 0
+    for record in evaluate("random", name, range(20_000, 20_012), keywords=keywords).records:
+        game = record.replayed()
+        told = explain(game, nodes=30_000, shortcuts=True)
+        if told.verdict != "thrown away":
+            continue
+        lost_by_a_choice += 1
+        while len(game.moves) >= told.move:
+            game.undo()
+        before = States.of([game])
+        after = before[[0, 0]].step([told.played, told.better], shortcuts=True)  # both are on offer
+        assert after.solve(300_000).tolist() == [False, True]
+        assert f"({game.describe(told.played)})" in told.text
+        assert told.text.endswith(f": {game.describe(told.better)}.")
+    assert lost_by_a_choice >= 2
+
+
+def test_explain_says_what_a_draw_is_for():
+    game = Game.from_position("klondike3", [[]] * 7, foundations=[13, 13, 13, 12], stock=["KS"], seen=["KS"])
+    assert explain(game).text.endswith("draw, on the way to K♠ to its foundation.")
+    assert explain(game, shortcuts=True).better == action("KS", 7)
 
 
 def test_explain_on_games_that_were_not_thrown_away():

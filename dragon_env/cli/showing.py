@@ -15,12 +15,14 @@ from dragon_env.formats.records import Record
 _MOST_GIF_MOVES = 1200
 
 
-def _pictures(record: Record, reveal: bool) -> Iterator[Any]:
+def _pictures(record: Record, reveal: bool, skipped: int) -> Iterator[Any]:
     from dragon_env.render.picture import draw_game
 
     game = record.start(reveal)
+    for move in record.moves[:skipped]:
+        game.play(move)
     yield draw_game(game)
-    for move in record.moves:
+    for move in record.moves[skipped:]:
         game.play(move)
         yield draw_game(game)
 
@@ -34,20 +36,22 @@ def _watch(args: argparse.Namespace) -> None:
     if args.file is None and args.agent is None:
         args.agent = "planner"
     record = chosen_record(args)
+    skipped = whole_number(args.move, "--move", 1, len(record.moves) + 1) - 1
+    pictures = _pictures(record, args.reveal, skipped)
     outcome = f"{'won' if record.replayed().won else 'lost'} after {len(record.moves)} moves"
     print(f"{record.title()}: {outcome}", flush=True)
     if args.gif:
         from dragon_env.render.gif import gif
 
-        whole_number(len(record.moves), "the number of moves in a GIF", 0, _MOST_GIF_MOVES)
-        write_atomically(args.gif, gif(_pictures(record, args.reveal), args.fps))
+        whole_number(len(record.moves) - skipped, "the number of moves in a GIF", 0, _MOST_GIF_MOVES)
+        write_atomically(args.gif, gif(pictures, args.fps))
         return
     from dragon_env.render.window import Window, has_screen
 
     if not has_screen():
         raise OSError("there is no screen to open a window on: save the game with --gif FILE")
     window = Window(record.title(), args.fps)
-    for picture in _pictures(record, args.reveal):
+    for picture in pictures:
         window.show(picture)
         if window.closed:
             return
@@ -67,6 +71,9 @@ def _play(args: argparse.Namespace) -> None:
 def add_commands(commands: Any) -> None:
     parser = options.add_command(commands, "watch", _watch)
     add_record_source(parser)
+    parser.add_argument(
+        "--move", type=int, default=1, metavar="N", help="start before move N, as dragon explain counts them"
+    )
     parser.add_argument("--gif", type=Path, metavar="FILE", help="save a GIF and open no window")
     parser.add_argument("--fps", type=float, default=3, help="moves a second (default: 3)")
     parser.add_argument("--reveal", action="store_true", help="show you, not the agent, the hidden cards")

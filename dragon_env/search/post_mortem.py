@@ -6,7 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from dragon_env.engine.arguments import check_choice
+from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.game import Game
+from dragon_env.search.decisions import decisions, offered_shortcuts
 from dragon_env.search.solver import Solution, solve
 
 
@@ -24,16 +27,45 @@ class Explanation:
     """An action in its place that keeps the win."""
 
 
-def explain(game: Game, nodes: int | None = None, seconds: float | None = None) -> Explanation:
-    """Look through the moves of a game so far. The limits are for each position that is solved."""
-    return explain_with(game, lambda position: solve(position, nodes, seconds))
+def explain(
+    game: Game, nodes: int | None = None, seconds: float | None = None, *, shortcuts: bool = False
+) -> Explanation:
+    """Look through the moves of a game so far. The limits are for each position that is solved.
+
+    With `shortcuts`, `played` and `better` are shortcuts, and `move` is the first single move of `played`.
+    """
+    check_choice("shortcuts", shortcuts, (False, True))
+    return explain_with(game, lambda position: solve(position, nodes, seconds), shortcuts)
 
 
-def explain_with(game: Game, solver: Callable[[Game], Solution]) -> Explanation:
+def _winning_shortcut(game: Game, line: list[int], solver: Callable[[Game], Solution]) -> int | None:
+    """One on offer that keeps the win. The solver's `line` may start otherwise, as it knows the stock."""
+    offered = offered_shortcuts(game)
+    for shortcut, moves in offered.items():
+        if line[: len(moves)] == moves:
+            return shortcut
+    for shortcut, moves in offered.items():
+        later = game.copy()
+        for move in moves:
+            later.play(move)
+        if solver(later).winnable:
+            return shortcut
+    return None
+
+
+def _first_step(game: Game, line: list[int]) -> str:
+    """A line's first move in words. A draw says little without the card that it is for."""
+    aim = next(move for move in line if move != STOCK_ACTION)
+    is_draw = game.rules.draw and line[0] == STOCK_ACTION
+    return game.describe(line[0]) + f", on the way to {game.describe(aim)}" * bool(is_draw)
+
+
+def explain_with(game: Game, solver: Callable[[Game], Solution], shortcuts: bool = False) -> Explanation:
     """`explain`, with a solver that keeps a budget of its own."""
     if game.won:
         return Explanation("won", "This game was won.")
-    moves = game.moves
+    moves, made = game.moves, decisions(game, shortcuts)
+    counts = [0, *(one.end for one in made)]
 
     def after(count: int) -> Game:
         earlier = game.copy()
@@ -46,19 +78,24 @@ def explain_with(game: Game, solver: Callable[[Game], Solution]) -> Explanation:
         return solver(after(count))
 
     # A lost position never becomes winnable again, so halving finds the turning point.
-    turn = bisect.bisect(range(len(moves) + 1), False, key=lambda count: not solution(count).winnable)
+    turn = bisect.bisect(counts, False, key=lambda count: not solution(count).winnable)
     if turn == 0:
         if solution(0).winnable is None:
             return Explanation("undecided", "The solver could not decide this deal within its budget.")
         return Explanation("never winnable", "This deal could never be won, even with all cards known.")
-    before, better = after(turn - 1), solution(turn - 1).actions[0]
-    keeps = before.describe(better)
-    if turn > len(moves):
+    count = counts[turn - 1]
+    before, line = after(count), solution(count).actions
+    if shortcuts and (better := _winning_shortcut(before, line, solver)) is not None:
+        keeps = before.describe(better)
+    else:
+        better, keeps = line[0], _first_step(before, line)
+    if turn > len(made):
         text = f"The game stopped while it could still be won. The next move is: {keeps}."
-        return Explanation("still winnable", text, turn, better=better)
-    played = f"Move {turn} ({before.describe(moves[turn - 1])})"
-    if solution(turn).winnable is None:
+        return Explanation("still winnable", text, count + 1, better=better)
+    action = made[turn - 1].action
+    played = f"Move {count + 1} ({before.describe(action)})"
+    if solution(counts[turn]).winnable is None:
         text = f"{played} may have lost the game: the solver could not decide. This keeps the win: {keeps}."
-        return Explanation("undecided", text, turn, better=better)
+        return Explanation("undecided", text, count + 1, better=better)
     text = f"{played} threw the win away, judged with all cards known. This would have kept it: {keeps}."
-    return Explanation("thrown away", text, turn, moves[turn - 1], better)
+    return Explanation("thrown away", text, count + 1, action, better)
