@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import inspect
+import os
 import threading
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -25,6 +26,17 @@ def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
+
+
+def _forget_the_loop() -> None:
+    """A fork copies the loop and its lock, but not the threads that would run one and release the other."""
+    global _LOOP_LOCK
+    _LOOP_LOCK = threading.Lock()
+    _loop.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_the_loop)
 
 
 async def _outcome(answer: Awaitable[Any]) -> tuple[Any, BaseException | None]:
