@@ -14,6 +14,7 @@ from dragon_env.runs.identity import Identity, rules_digests, tensors_digest
 from dragon_env.runs.weights import (
     NETWORK,
     OPTIMIZER,
+    WeightsFile,
     WeightsHeader,
     read_header,
     read_weights,
@@ -30,6 +31,7 @@ __all__ = [
     "Identity",
     "RunFolder",
     "ShortcutAgent",
+    "WeightsFile",
     "WeightsHeader",
     "Workers",
     "as_cards",

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -12,6 +13,16 @@ import dragon_agents
 from dragon_agents import Settings, storage
 from dragon_agents.ppo import make_model
 from dragon_env import GAMES, VALIDATION_DEALS, evaluate
+from dragon_env.runs.folder import load_training
+from dragon_env.toolkit import (
+    RunFolder,
+    WeightsHeader,
+    read_header,
+    read_weights,
+    rules_digests,
+    weights_digest,
+    write_weights,
+)
 from helpers import DATA, YUKON, needs, registered
 
 TINY = {"steps": 64, "envs": 4, "batch_size": 64, "eval_deals": 5, "width": 4}
@@ -86,7 +97,7 @@ def test_a_version_1_run_with_shortcuts_resumes_and_claims_no_count_of_environme
     assert (result["steps"], result["environment_steps"]) == (128, None)
 
 
-@pytest.mark.parametrize("sample", ["run-2", "run-3", "run-4"])
+@pytest.mark.parametrize("sample", ["run-2", "run-3", "run-4", "run-5"])
 def test_a_stored_run_resumes(sample, tmp_path):
     shutil.copytree(DATA / "formats" / sample, tmp_path / "run")
     earlier = json.loads((tmp_path / "run" / "result.json").read_text())
@@ -122,3 +133,57 @@ def test_a_users_rules_are_stored_with_the_weights(tmp_path):
         with pytest.raises(ValueError, match="the rules are those of"):
             dragon_agents.resume(tmp_path, game="dragon")
         assert evaluate(agent, YUKON.name, VALIDATION_DEALS[:5]).wins == result["best"]["wins"]
+
+
+@pytest.mark.parametrize(
+    ("sample", "budget", "moves", "games", "unit"),
+    [
+        ("run-1", None, None, ["dragon"], "the agent's own actions"),
+        ("run-3", 1000, 997, ["dragon"], None),
+        ("run-4", 1000, 905, [], None),  # its starting weights may have met any game
+        ("run-5", 1997, 1944, ["dragon"], None),
+    ],
+)
+def test_a_stored_run_has_one_identity(sample, budget, moves, games, unit):
+    run = RunFolder(DATA / "formats" / sample)
+    training, best = load_training(run.path), read_header(run.best).identity
+    assert best.weights_digest == weights_digest(str(run.best))
+    assert best.but(weights_digest=None) == training.identity.but(weights_digest=None)
+    assert (best.budget, best.training_moves, training.unit) == (budget, moves, unit)
+    assert best.trained_on == (rules_digests(GAMES[game] for game in games) or None)
+
+
+def test_a_later_stage_goes_on_from_the_weights_that_it_names():
+    first, second = RunFolder(DATA / "formats" / "run-3"), RunFolder(DATA / "formats" / "run-5")
+    training = load_training(second.path)
+    assert training.identity.starting_weights == first.weights_digest()
+    assert training.identity.weights_digest == second.weights_digest()
+    assert training.curve[0] == [997, 1944]
+
+
+def test_older_best_weights_have_the_budget_of_their_own_run_alone(tmp_path):
+    run = RunFolder(shutil.copytree(DATA / "formats" / "run-3", tmp_path / "run"))
+
+    def lengthen(header, _):
+        header["settings"]["budget"], header["environment_steps"] = 5000, 4990
+
+    rewrite(run.checkpoint, lengthen)
+    assert (read_header(run.best).budget, read_header(run.best).identity.training_moves) == (5000, 4990)
+    rewrite(run.checkpoint, lambda header, _: header["settings"].update(seed=7))
+    assert read_header(run.best).budget == 1000
+
+
+def test_loaded_weights_are_those_that_were_read(checkpoint):
+    stored, before = storage.load(checkpoint), read_weights(checkpoint)[1]
+    checkpoint.unlink()
+    np.testing.assert_equal(stored.tensors(), before)
+
+
+@pytest.mark.parametrize(("framework", "tensor"), [("numpy", np.asarray), ("torch", torch.as_tensor)])
+def test_tensors_come_back_whatever_their_strides(framework, tensor, tmp_path):
+    whole = tensor(np.arange(12.0).reshape(3, 4))
+    tensors = {"turned": whole.T, "gapped": whole[:, ::2], "whole": whole, "single": tensor(3.0)}
+    header = WeightsHeader(settings={}, steps=0, evaluations=[])
+    write_weights(tmp_path / "weights", header, tensors, framework)
+    back = read_weights(tmp_path / "weights", framework)[1]
+    assert {name: back[name].tolist() for name in back} == {name: tensors[name].tolist() for name in tensors}

@@ -9,15 +9,16 @@ from typing import Any, Protocol
 
 from tqdm import tqdm
 
+import dragon_env
 from dragon_agents import storage
 from dragon_agents.logs import Counts
 from dragon_agents.settings import LEARNERS, Settings
 from dragon_env.toolkit import (
     RunFolder,
+    WeightsFile,
     WeightsHeader,
     needs_extra,
     rate_in_words,
-    weights_digest,
     write_atomically,
 )
 
@@ -70,7 +71,7 @@ class Run:
         self.settings, self.folder, self.learner, self.label = settings, folder, learner, label
         self.steps, self.environment_steps = progress.steps, progress.environment_steps
         self.evaluations = [point.model_dump(exclude_unset=True) for point in progress.evaluations]
-        self.protocol_labels = progress.labels
+        self._identity, self._starting_moves = progress.identity, progress.starting_moves
         self._clock = "steps" if settings.budget is None else "environment_steps"
         self._budget_spent = False
 
@@ -127,26 +128,44 @@ class Run:
 
     def _header(self) -> WeightsHeader:
         counts = {"steps": self.steps, "environment_steps": self.environment_steps}
-        terms = {"settings": asdict(self.settings), "labels": self.protocol_labels}
-        return WeightsHeader.model_validate({**terms, **counts, "evaluations": self.evaluations})
+        terms = {"settings": asdict(self.settings), "starting_moves": self._starting_moves}
+        identity = self._identity.but(budget=None, training_moves=None, release=dragon_env.__version__)
+        header = WeightsHeader.model_validate(
+            {**terms, **counts, "identity": identity, "evaluations": self.evaluations}
+        )
+        if self._starting_moves is not None and self.settings.budget is not None:
+            header.raise_to(0, self._starting_moves + self.settings.budget)
+        return header
 
     def save(self, path: Path) -> None:
         self.learner.save(path, self._header(), with_optimizer=path == self.folder.checkpoint)
 
+    def _keep_best(self) -> None:
+        """Bring the best weights up to the checkpoint. They follow it, so a resume makes up for a kill."""
+        last, header = self.evaluations[-1], self._header()
+        best = WeightsFile(self.folder.best) if self.folder.best.exists() else None
+        if best and not best.header.evaluations:
+            raise ValueError(f"{self.folder.best} is damaged: it holds no evaluation")
+        if best is None or (last["steps"] == self.steps and last["wins"] >= best.header.evaluations[-1].wins):
+            self.save(self.folder.best)
+        else:  # they were chosen among all the later ones too
+            terms = {"settings": header.settings, "identity": header.identity}
+            best.write(self.folder.best, best.header.model_copy(update=terms))
+
     def _evaluate(self) -> None:
         wins, games = self.learner.validation_wins(), self.settings.eval_deals
-        is_best = all(wins >= earlier["wins"] for earlier in self.evaluations)
         counts = {"steps": self.steps, "environment_steps": self.environment_steps}
         self.evaluations.append(counts | {"wins": wins, "games": games})
         # A resumed run is unfinished again: its record would give the new weights the earlier budget.
         self.folder.record.unlink(missing_ok=True)
-        if is_best:  # first, as a checkpoint must never name a best that was not stored
-            self.save(self.folder.best)
         self.save(self.folder.checkpoint)
+        self._keep_best()
         tqdm.write(f"{self.label}step {self._done:>11,}: wins {rate_in_words(wins, games)}", file=sys.stderr)
 
     def finish(self) -> dict[str, Any]:
         """Train to the end, and write the curve and the result."""
+        if self.evaluations:
+            self._keep_best()
         first_step = self.steps + 1 if self.evaluations else 0
         self.logger = self.learner.open_log(
             self.folder, first_step, lambda: (self.steps, self.environment_steps)
@@ -170,9 +189,7 @@ class Run:
     def _write_result(self) -> dict[str, Any]:
         from dragon_agents.curve import learning_curve  # matplotlib is slow to import
 
-        history = storage.load(self.folder.best).header.evaluations
-        if not history:
-            raise ValueError(f"{self.folder.best} is damaged: it holds no evaluation")
+        history = WeightsFile(self.folder.best).header.evaluations
         write_atomically(self.folder.curve, learning_curve(self.settings, self.evaluations))
         return self.folder.write_record(self._header(), history[-1], self._budget_spent)
 
@@ -182,14 +199,10 @@ def load(source: str | Path) -> Any:
 
     If the run had a policy of a user's own, this imports the module that the file names, which runs it.
     """
-    stored = storage.load(path := storage.locate(source))
-    agent = learner_class(stored.settings).load(stored)
-    agent.weights_digest = weights_digest(path)
-    # The best weights may date from before the run was resumed with a larger budget.
-    latest = run.checkpoint if path == (run := RunFolder(source)).best and run.checkpoint.exists() else path
-    _, settings, header = storage.load(latest)
-    agent.training_settings, agent.training_budget = asdict(settings), header.budget
-    agent.protocol_labels = header.labels
+    stored = storage.load(storage.locate(source))
+    agent, header = learner_class(stored.settings).load(stored), stored.header
+    agent.weights_digest, agent.training_settings = header.identity.weights_digest, asdict(stored.settings)
+    agent.protocol_labels, agent.training_budget = header.labels, header.budget
     if hasattr(agent, "policy"):  # which can be evaluated alone, or trained further
         agent.policy.protocol_labels = header.labels
     return agent

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from dragon_agents import weights
 from dragon_agents.settings import Settings
 from dragon_env import judge, learning
-from dragon_env.toolkit import WeightsHeader, read_header, read_weights, weights_at
+from dragon_env.toolkit import WeightsFile, WeightsHeader, weights_at
 
 LAYOUTS = {"judge": judge.LAYOUT, "fast-ppo": learning.POLICY_LAYOUT}
 """For each learner whose network is compiled, a hash of the features that it reads."""
@@ -15,25 +15,32 @@ LAYOUTS = {"judge": judge.LAYOUT, "fast-ppo": learning.POLICY_LAYOUT}
 class Stored(NamedTuple):
     """A weights file."""
 
-    path: Path
+    file: WeightsFile
     settings: Settings
-    header: WeightsHeader
+
+    @property
+    def path(self) -> Path:
+        return self.file.path
+
+    @property
+    def header(self) -> WeightsHeader:
+        return self.file.header
 
     def tensors(self, prefix: str = "", framework: str = "numpy") -> dict[str, Any]:
         """Those whose names have a prefix, by the rest of their names."""
-        tensors = read_weights(self.path, framework)[1]
+        tensors = self.file.tensors(framework)
         return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
 
 
 def load(path: Path) -> Stored:
-    header = read_header(path)
+    file = WeightsFile(path)
     try:
-        settings = Settings.parse(header.settings)
+        settings = Settings.parse(file.header.settings)
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
     if settings.learner in LAYOUTS:
-        judge.check_layout(path, header.layout, LAYOUTS[settings.learner])
-    return Stored(path, settings, header)
+        judge.check_layout(path, file.header.layout, LAYOUTS[settings.learner])
+    return Stored(file, settings)
 
 
 def locate(source: str | Path) -> Path:

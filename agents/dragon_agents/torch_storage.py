@@ -42,6 +42,4 @@ def save(
     tensors = {NETWORK + key: value for key, value in network.state_dict().items()}
     for parameter, state in optimizer.state_dict()["state"].items() if optimizer else ():
         tensors |= {f"{OPTIMIZER}{parameter}.{name}": value for name, value in state.items()}
-    # Copies, as safetensors refuses weights that layers share.
-    tensors = {key: value.detach().cpu().contiguous().clone() for key, value in tensors.items()}
     write_weights(path, header, tensors, "torch")

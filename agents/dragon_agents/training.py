@@ -12,7 +12,7 @@ from dragon_agents import storage, weights
 from dragon_agents.learners import Learner, Run, learner_class
 from dragon_agents.settings import DEFAULTS, LEARNERS, Settings, game_name
 from dragon_env.judge import weights_file
-from dragon_env.toolkit import RunFolder, WeightsHeader
+from dragon_env.toolkit import Identity, RunFolder, WeightsHeader, rules_digests
 
 _INHERITED = (
     *("game", "rules", "learner", "policy", "policy_keywords", "observation"),
@@ -65,18 +65,28 @@ def new_learner(settings: Settings, device: str, callbacks: Sequence[Any] = ()) 
     return learner
 
 
+def _first_header(settings: Settings) -> WeightsHeader:
+    games = dragon_env.suite("train") if settings.on_suite else [dragon_env.GAMES[settings.game]]
+    identity = Identity(
+        labels=["search"] if settings.learner == "judge" else [],
+        trained=True,
+        training_moves=0,
+        per_seed=["threads"],
+        trained_on=rules_digests(games),
+    )
+    if settings.init is not None:
+        earlier = _initial_weights(settings.init, settings.game, settings.learner).header.identity
+        if "init" in earlier.labels and earlier.starting_weights is None:  # its moves leave out a stage
+            earlier = earlier.but(training_moves=None)
+        identity = identity.started_from(earlier)
+    terms: dict[str, Any] = {"identity": identity, "starting_moves": identity.training_moves}
+    return WeightsHeader(settings={}, steps=0, environment_steps=0, evaluations=[], **terms)
+
+
 def start(settings: Settings, folder: RunFolder, learner: Learner, label: str = "") -> dict[str, Any]:
-    init = None if settings.init is None else _initial_weights(settings.init, settings.game, settings.learner)
-    labels = [] if init is None else init.header.labels
     with folder.locked():
         folder.check_unused()
-        run = Run(
-            settings,
-            folder,
-            learner,
-            WeightsHeader(settings={}, labels=labels, steps=0, environment_steps=0, evaluations=[]),
-            label,
-        )
+        run = Run(settings, folder, learner, _first_header(settings), label)
         run.save(folder.checkpoint)
         return run.finish()
 
@@ -111,7 +121,7 @@ def go_on(
         raise ValueError(f"{folder} holds no run to resume")
     with folder.locked():
         stored = storage.load(folder.checkpoint)
-        if given.get("budget") is not None and stored.header.budget is None:
+        if given.get("budget") is not None and stored.header.environment_steps is None:
             raise ValueError(
                 f"the run in {folder} did not count single moves, so it can have no budget: "
                 f"it goes by steps, and has trained for {stored.header.steps:,} of {stored.settings.steps:,}"

@@ -16,3 +16,12 @@ LATER_SETTINGS: dict[str, Any] = {
     "outcomes": 1,
 }
 """Those that were off are left out."""
+
+
+def is_the_trainers(settings: dict[str, Any]) -> bool:
+    """Whether they have what our trainer has always stored. Another learner's lack nothing."""
+    return settings.keys() >= {"game", "steps", "seed", "envs", "batch_size", "eval_every", "eval_deals"}
+
+
+def completed(settings: dict[str, Any]) -> dict[str, Any]:
+    return LATER_SETTINGS | settings if is_the_trainers(settings) else settings

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from dragon_env.files import first_fault, read_json, write_atomically
 from dragon_env.older.counts import upgrade_record
-from dragon_env.runs.weights import Point, RunTerms, WeightsHeader, weights_digest
+from dragon_env.older.identities import without_inherited_search
+from dragon_env.runs.weights import BEST, CHECKPOINT, Point, RunTerms, WeightsHeader, weights_digest
 from dragon_env.statistics import wilson_interval
 
 _RUNS = Path("runs")
-_RECORD_VERSION = 2
+_RECORD_VERSION = 3
 _MAX_RECORD_BYTES = 16 << 20
 
 
@@ -26,13 +27,22 @@ class Training(RunTerms):
 
     steps: int
     evaluations: list[Point] = Field(min_length=1)
+    best: Point | None = Field(default=None, exclude=True)
+    """The evaluation of the weights that stand for the run."""
 
     @field_validator("settings")
     @classmethod
     def _check_settings(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        if not (isinstance(settings.get("game"), str) and isinstance(settings.get("seed"), int)):
+        if not (isinstance(settings.get("game"), str) and isinstance(settings.get("seed", ""), int | None)):
             raise ValueError('they must name the "game" and the "seed"')
         return settings
+
+    @model_validator(mode="after")
+    def _complete_identity(self) -> "Training":
+        self._complete(self.evaluations[-1].environment_steps)
+        if self.best and self.best.environment_steps and self.moves is not None:
+            self.raise_to(self.best.environment_steps)  # an older run could lose the checkpoint of its best
+        return self
 
     @property
     def game(self) -> str:
@@ -44,32 +54,23 @@ class Training(RunTerms):
         return self.game == "suite" and not self.settings.get("rules")
 
     @property
-    def seed(self) -> int:
+    def seed(self) -> int | None:
         return self.settings["seed"]
 
     @property
     def moves(self) -> int | None:
-        """The single moves that it made, if it counted them."""
-        return self.evaluations[-1].environment_steps
-
-    @property
-    def budget(self) -> int | None:
-        """As in a `WeightsHeader`."""
-        return self._budget_at(self.moves)
+        """The single moves that it made, with those of its starting weights, if they were counted."""
+        return self.identity.training_moves
 
     @property
     def other_unit(self) -> str | None:
-        """What its curve counts, if it kept no count of single moves."""
-        if self.moves is not None:
-            return None
-        if self.settings.get("learner") == "judge":
-            return "turns"
-        return "choices" if self.settings.get("shortcuts") else "the agent's own actions"
+        return self.unit
 
     @property
     def curve(self) -> tuple[list[int], list[float]]:
-        """The single moves, and the share of validation deals won, at each evaluation."""
-        steps = [point.environment_steps or point.steps for point in self.evaluations]
+        """The single moves, or what `unit` says, and the validation win rate, at each evaluation."""
+        start = self.starting_moves or 0
+        steps = [start + (point.environment_steps or point.steps) for point in self.evaluations]
         return steps, [point.wins / point.games for point in self.evaluations]
 
 
@@ -78,7 +79,7 @@ class RunFolder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = path = Path(path)
-        self.best, self.checkpoint = path / "best.safetensors", path / "checkpoint.safetensors"
+        self.best, self.checkpoint = path / BEST, path / CHECKPOINT
         self.record, self.test = path / "result.json", path / "test.json"
         self.curve, self.scalars = path / "learning_curve.png", path / "scalars.csv"
         self.tensorboard = path / "tensorboard"
@@ -140,6 +141,8 @@ class RunFolder:
     def write_record(self, latest: WeightsHeader, best: Point, budget_spent: bool = False) -> dict[str, Any]:
         """Write the record of a run that has ended, and return it."""
         rate = {"win_rate": best.wins / best.games, "ci95": wilson_interval(best.wins, best.games)}
+        digest = self.weights_digest() or latest.identity.weights_digest
+        latest = latest.model_copy(update={"identity": latest.identity.but(weights_digest=digest)})
         record = {"version": _RECORD_VERSION} | latest.model_dump(exclude={"layout"}, exclude_unset=True)
         record |= {"budget_spent": budget_spent, "best": best.model_dump(exclude_unset=True) | rate}
         write_atomically(self.record, json.dumps(record, indent=2) + "\n")
@@ -168,7 +171,9 @@ def load_training(run: Path) -> Training:
     version = record.get("version", 1) if isinstance(record, dict) else 1
     if version not in range(1, _RECORD_VERSION + 1):
         raise ValueError(f"{path} is version {version!r:.20}, and this release reads up to {_RECORD_VERSION}")
+    if version != _RECORD_VERSION:
+        record = without_inherited_search(record if version == 2 else upgrade_record(record))
     try:
-        return Training.model_validate(record if version == _RECORD_VERSION else upgrade_record(record))
+        return Training.model_validate(record)
     except ValidationError as error:
         raise ValueError(f"{path} is not what a training run writes: {first_fault(error.errors())}") from None
