@@ -23,7 +23,7 @@ class Decision(NamedTuple):
 def offered_shortcuts(game: Game) -> dict[int, list[int]]:
     """Each shortcut on offer, with its single moves."""
     shortcuts = np.flatnonzero(States.of([game]).masks(shortcuts=True))
-    return {int(one): spelled_out(position_in(game), one[None]) for one in shortcuts}
+    return {int(one): spelled_out(position_in(game), np.array([one])) for one in shortcuts}
 
 
 def first_shortcut(game: Game, line: Sequence[int]) -> Sequence[int]:
@@ -35,6 +35,12 @@ def first_shortcut(game: Game, line: Sequence[int]) -> Sequence[int]:
     draws, table = next((at for at, move in enumerate(line) if move != STOCK_ACTION), 0), game.table
     is_drawn = line[draws] // N_DESTINATIONS in table.stock + table.waste
     return line[: draws + 1 if is_drawn and game.rules.draw and stock_is_seen(States.of([game]))[0] else 1]
+
+
+def first_step(game: Game, line: Sequence[int]) -> str:
+    """A line's first move in words. A draw says little without the card that it is for."""
+    aim = next((move for move in line if move != STOCK_ACTION), STOCK_ACTION) if game.rules.draw else line[0]
+    return game.describe(line[0]) + f", on the way to {game.describe(aim)}" * (aim != line[0])
 
 
 def decisions(game: Game, shortcuts: bool) -> list[Decision]:

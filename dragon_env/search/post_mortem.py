@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dragon_env.engine.arguments import check_choice
-from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.game import Game
-from dragon_env.search.decisions import decisions, offered_shortcuts
+from dragon_env.search.decisions import decisions, first_step, offered_shortcuts
 from dragon_env.search.solver import Solution, solve
 
 
@@ -53,13 +52,6 @@ def _winning_shortcut(game: Game, line: list[int], solver: Callable[[Game], Solu
     return None
 
 
-def _first_step(game: Game, line: list[int]) -> str:
-    """A line's first move in words. A draw says little without the card that it is for."""
-    aim = next(move for move in line if move != STOCK_ACTION)
-    is_draw = game.rules.draw and line[0] == STOCK_ACTION
-    return game.describe(line[0]) + f", on the way to {game.describe(aim)}" * bool(is_draw)
-
-
 def explain_with(game: Game, solver: Callable[[Game], Solution], shortcuts: bool = False) -> Explanation:
     """`explain`, with a solver that keeps a budget of its own."""
     if game.won:
@@ -88,7 +80,7 @@ def explain_with(game: Game, solver: Callable[[Game], Solution], shortcuts: bool
     if shortcuts and (better := _winning_shortcut(before, line, solver)) is not None:
         keeps = before.describe(better)
     else:
-        better, keeps = line[0], _first_step(before, line)
+        better, keeps = line[0], first_step(before, line)
     if turn > len(made):
         text = f"The game stopped while it could still be won. The next move is: {keeps}."
         return Explanation("still winnable", text, count + 1, better=better)
