@@ -13,11 +13,11 @@ from dragon_agents import Settings, storage
 from dragon_agents.weights import weights_file
 from dragon_env.jit import kernel
 from dragon_env.jit.vectors import WIDTH, load, repeated, store
-from dragon_env.judge.features import CARD_PATTERNS, LINKS, draw_sketch
-from dragon_env.judge.network import log_odds
 from dragon_env.learning import Loss, Network, Rollouts
-from dragon_env.learning.move_features import describe_moves
-from dragon_env.learning.policy import Room, score_moves
+from dragon_env.network.features import CARD_PATTERNS, LINKS, draw_sketch
+from dragon_env.network.move_features import describe_moves
+from dragon_env.network.policy import Room, score_moves
+from dragon_env.network.trunk import log_odds
 from dragon_env.toolkit import NETWORK
 from learners import MAIN_GAMES
 

@@ -14,10 +14,12 @@ from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.jit import kernel
 from dragon_env.jit.vectors import new_rows
 from dragon_env.judge import self_play
-from dragon_env.judge.features import SKETCH, draw_sketch
-from dragon_env.judge.network import SHAPES, WORK_ROWS, chance_of, check_layout, log_odds, named, pack
+from dragon_env.network.features import SKETCH, draw_sketch
+from dragon_env.network.trunk import SHAPES, WORK_ROWS, chance_of, check_layout, log_odds
+from dragon_env.network.weights import Weights
 from dragon_env.older.judges import earlier_judges
 from dragon_env.runs.folder import weights_at
+from dragon_env.runs.identity import Identity
 from dragon_env.runs.weights import NETWORK, read_weights
 from dragon_env.search.chances import win_chances
 from dragon_env.search.stretch import Limits, Room, advance, begin, new_room, report
@@ -70,19 +72,20 @@ def _value_each(
 class Judge(Valuer):
     """Estimates the win chance of fair play. `weights` has an array for each entry of `SHAPES`."""
 
+    _name = "judge"
     protocol_labels: Sequence[str] = ()
     training_budget: int | None = None
 
     def __init__(self, game: str | Rules, weights: Mapping[str, Any]) -> None:
         super().__init__(game)
-        self._weights = pack(weights, SHAPES, "a judge's")
+        self.weights = Weights(SHAPES, weights)
         # Of measuring luck. The second looks a turn further late in a game, which pays with a stock.
         self._method = 2 if self.rules.draw else 1
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        terms = {"protocol_labels": self.protocol_labels, "training_budget": self.training_budget}
-        weights = named(self._weights, SHAPES)  # packed anew, so that the copy's rows are aligned
-        return Judge, (self.rules, weights), terms | {"_method": self._method}
+    @property
+    def identity(self) -> Identity:
+        """Of its weights: their digest, and what is known of their training."""
+        return self.weights.identity
 
     @classmethod
     def load(cls, game: str | Rules, source: "str | Path | Judge | None" = None) -> "Judge":
@@ -97,10 +100,10 @@ class Judge(Valuer):
     @property
     def name(self) -> str:
         """The method's version, and a hash of the weights."""
-        return f"judge-{self._method}-{seed_of(self._weights):016x}"[:16]
+        return f"judge-{self._method}-{seed_of(self.weights.rows):016x}"[:16]
 
     def _network(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self._weights, np.zeros(1, SKETCH), new_rows(WORK_ROWS)
+        return self.weights.rows, np.zeros(1, SKETCH), new_rows(WORK_ROWS)
 
     def search_stretches(self, states: States, limits: Limits, found: np.ndarray) -> int:
         return _search_each(new_room(), positions_in(states), limits, *self._network(), found)
@@ -157,7 +160,7 @@ def _read(rules: Rules, path: Path) -> Judge:
     check_layout(path, header.layout)
     if trained_on != rules:
         raise ValueError(f"{path} is a judge for other rules, those of {game}")
-    judge = Judge(rules, weights)
+    judge = Judge(rules, Weights(SHAPES, weights, getattr(header, "identity", None)))
     judge.protocol_labels, judge.training_budget = header.labels, header.budget
     return judge
 

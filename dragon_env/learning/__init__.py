@@ -2,10 +2,11 @@
 
 from dragon_env.learning.agent import FastPolicy
 from dragon_env.learning.network import Network
-from dragon_env.learning.policy import POLICY_LAYOUT, POLICY_SHAPES
 from dragon_env.learning.rollouts import Rollouts
 from dragon_env.learning.updates import Loss
 from dragon_env.learning.values import add_value_gradient
+from dragon_env.network.policy import POLICY_LAYOUT, POLICY_SHAPES
+from dragon_env.network.weights import Weights
 
 __all__ = [
     "POLICY_LAYOUT",
@@ -14,5 +15,6 @@ __all__ = [
     "Loss",
     "Network",
     "Rollouts",
+    "Weights",
     "add_value_gradient",
 ]

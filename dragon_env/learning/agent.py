@@ -6,15 +6,19 @@ from typing import Any
 import numpy as np
 
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, action_of
+from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import find_shortcuts
 from dragon_env.engine.worlds import observation_bytes, rebuilt
 from dragon_env.jit import kernel
 from dragon_env.jit.intrinsics import lowest_bit
-from dragon_env.judge.features import SKETCH, draw_sketch
-from dragon_env.judge.network import chance_of, log_odds, pack
-from dragon_env.learning.move_features import MOVE, describe_moves
-from dragon_env.learning.policy import POLICY_SHAPES, Room, new_room, score_moves
+from dragon_env.network.features import SKETCH, draw_sketch
+from dragon_env.network.move_features import MOVE, describe_moves
+from dragon_env.network.policy import POLICY_SHAPES, Room, new_room, score_moves
+from dragon_env.network.trunk import chance_of, log_odds
+from dragon_env.network.weights import Weights
+from dragon_env.players.player import Player
 from dragon_env.players.shortcut_agent import ShortcutAgent
+from dragon_env.runs.identity import Identity
 
 
 @kernel
@@ -44,14 +48,21 @@ def _score_each(
             log_chances[row, moves[move].action] = room.log_chances[move]
 
 
-class FastPolicy(ShortcutAgent):
-    """Takes the likeliest shortcut, with no search. `weights` has an array for each of `POLICY_SHAPES`."""
+class FastPolicy(ShortcutAgent, Player):
+    """Takes the likeliest shortcut, with no search. `weights` has an array for each of `POLICY_SHAPES`.
 
+    With None for its game, it plays any, and reads the rules from each observation.
+    """
+
+    _name = "policy"
     batch_size = 1000
 
-    def __init__(self, game: str, weights: Mapping[str, Any]) -> None:
+    def __init__(self, game: str | Rules | None, weights: Mapping[str, Any]) -> None:
         super().__init__(game)
-        self._weights = pack(weights, POLICY_SHAPES, "a policy's")
+        self.weights = Weights(POLICY_SHAPES, weights)
+
+    def _identity(self, name: str | None) -> Identity:
+        return self.weights.identity.played_by(name)
 
     def outputs(self, observations: Any, shortcuts: Any) -> tuple[np.ndarray, np.ndarray]:
         """The log probabilities of all actions and the value, for each `compact` observation.
@@ -64,8 +75,7 @@ class FastPolicy(ShortcutAgent):
             raise ValueError(f"masks must have shape ({len(positions)}, {N_ACTIONS}), not {masks.shape}")
         notes = np.zeros(1, SKETCH), np.zeros(N_DESTINATIONS, np.int64), np.zeros(N_ACTIONS, MOVE)
         outputs = np.full(masks.shape, -np.inf, np.float32), np.empty(len(masks))
-        weights = np.require(self._weights, requirements="W")  # an unpickled array may be read-only
-        _score_each(positions, masks, weights, notes, new_room(), *outputs)
+        _score_each(positions, masks, self.weights.rows, notes, new_room(), *outputs)
         return outputs
 
     def choose(self, observations: np.ndarray, shortcuts: np.ndarray, seeds: np.ndarray) -> np.ndarray:

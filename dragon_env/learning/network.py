@@ -1,20 +1,30 @@
 """A network under training: its weights, a gradient for each thread, and Adam's step."""
 
+import contextlib
 import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import numpy as np
 
 from dragon_env.engine.cards import whole_number
+from dragon_env.engine.rules import Rules
 from dragon_env.envs.shares import MAX_THREADS
 from dragon_env.jit import kernel
 from dragon_env.jit.vectors import WIDTH, load, new_rows, repeated, root, store
-from dragon_env.judge.network import SHAPES, first_rows, named
-from dragon_env.learning.policy import POLICY_SHAPES, new_room
+from dragon_env.network.policy import POLICY_SHAPES, new_room
+from dragon_env.network.trunk import SHAPES
+from dragon_env.network.weights import Arrays, Weights
+from dragon_env.runs.identity import Identity, rules_digests
+from dragon_env.version import __version__
 
 Result = TypeVar("Result")
+
+MOST_WEIGHT = 100
+"""Of a learning rate, or of a part of the loss."""
 
 _SPREADS = {"patterns": 0.05, "links": 0.4, "mixer": 0.15, "head": 0.15, "out": 0.05}
 _SPREADS |= {
@@ -54,37 +64,97 @@ def _adam(
         store(weights, row, load(weights, row) + change)
 
 
+def real_number(value: Any, what: str, high: float) -> float:
+    """`value` as a float from 0 to `high`, or an error that names `what`."""
+    with contextlib.suppress(TypeError, ValueError):
+        if not isinstance(value, str) and 0 <= float(value) <= high:
+            return float(value)
+    raise ValueError(f"{what} must be a number from 0 to {high:g}, not {value!r:.40}")
+
+
+def _on_each(helpers: ThreadPoolExecutor, threads: int, work: Callable[[int], Result]) -> list[Result]:
+    others = [helpers.submit(work, thread) for thread in range(1, threads)]
+    try:
+        return [work(0), *(other.result() for other in others)]
+    finally:
+        wait(others)  # after an interruption too, so that no two kernels share a room
+
+
 class Network:
     """The judge's network with random weights; with `policy`, it has the head that scores shortcuts too.
 
     `weights` holds its arrays by name, and `means` and `squares` hold Adam's. Each may be written to.
+    Threads of your own may share a network, and then take turns.
     """
 
     def __init__(self, *, policy: bool, seed: Any = 0, threads: int = 1) -> None:
         self.shapes = POLICY_SHAPES if policy else SHAPES
         self.threads, self.updates = whole_number(threads, "threads", 1, MAX_THREADS), 0
-        count, rng = first_rows(self.shapes)[-1], np.random.default_rng(seed)
-        self._state = new_rows(count), new_rows(count), new_rows(count)
-        self.weights, self.means, self.squares = (named(rows, self.shapes) for rows in self._state)
-        for name, part in self.weights.items():
-            part[:] = rng.normal(0, _SPREADS[name], part.shape)
-        self.rows, self.gradients = self._state[0], new_rows(self.threads * count).reshape(-1, count, WIDTH)
+        rng = np.random.default_rng(seed)
+        first = {name: rng.normal(0, _SPREADS[name], shape) for name, shape in self.shapes.items()}
+        untrained = Identity(trained=True, budget=0, training_moves=0, trained_on=[], release=__version__)
+        self.weights = Weights(self.shapes, first, untrained)
+        self.means, self.squares = Arrays(self.shapes), Arrays(self.shapes)
+        self.rows = self.weights.rows
+        self.gradients = new_rows(self.threads * len(self.rows)).reshape(-1, *self.rows.shape)
         self.rooms = [new_room() for _ in range(self.threads)]
-        self._helpers = ThreadPoolExecutor(max(self.threads - 1, 1))
+        self._processes: dict[int, tuple[Any, ThreadPoolExecutor]] = {}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(arrays := vars(self).get(name), Arrays):  # compiled code goes on reading these
+            arrays.update(Weights(self.shapes, value))
+        else:
+            super().__setattr__(name, value)
+
+    @property
+    def identity(self) -> Identity:
+        """Of its weights as they are now: their digest, and the moves and games that they learned from."""
+        return self.weights.identity
+
+    def count(self, moves: int | None, games: Iterable[Rules] | None) -> None:
+        """Note the single moves that it is about to learn from, and their games. None if not known."""
+        so_far = self.weights.history
+        made = None if moves is None or so_far.training_moves is None else so_far.training_moves + moves
+        seen = None
+        if games is not None and so_far.trained_on is not None:
+            seen = sorted({*so_far.trained_on, *rules_digests(games)})
+        if so_far.training_settings is not None:  # a stored run's, which these weights now leave behind
+            so_far = Identity(trained=True).started_from(self.identity)
+        self.weights.history = so_far.but(budget=made, training_moves=made, trained_on=seen)
+
+    def _of_this_process(self) -> tuple[Any, ThreadPoolExecutor]:
+        """Neither threads nor their hold on a lock survive a fork."""
+        if (process := os.getpid()) not in self._processes:
+            self._processes.setdefault(process, (threading.RLock(), ThreadPoolExecutor(self.threads)))
+        return self._processes[process]
+
+    @property
+    def lock(self) -> contextlib.AbstractContextManager[Any]:
+        """Held by whoever uses the rooms or the gradients."""
+        return self._of_this_process()[0]
 
     def share(self, size: int, thread: int) -> tuple[int, int]:
         """The range of so many things that falls to a thread."""
         return size * thread // self.threads, size * (thread + 1) // self.threads
 
+    def in_rooms(self, work: Callable[[int], Result]) -> list[Result]:
+        """`on_threads` for a kernel, which has its thread's room and gradient to itself."""
+        lock, helpers = self._of_this_process()
+        with lock:
+            return _on_each(helpers, self.threads, work)
+
     def on_threads(self, work: Callable[[int], Result]) -> list[Result]:
         """Call `work` with the number of each thread, side by side."""
-        others = [self._helpers.submit(work, thread) for thread in range(1, self.threads)]
-        return [work(0), *(other.result() for other in others)]
+        with ThreadPoolExecutor(self.threads) as helpers:  # new ones, as `work` may need the network's own
+            return _on_each(helpers, self.threads, work)
 
     def step(self, learning_rate: float) -> None:
         """Adam's step, by the gradient that has been added up since the last."""
-        self.updates += 1
-        rate = learning_rate / (1 - _MEMORY**self.updates)
-        unbiasing = 1 / math.sqrt(1 - _SQUARES_MEMORY**self.updates)
-        arguments = *self._state, self.gradients.reshape(-1, WIDTH), rate, unbiasing
-        self.on_threads(lambda thread: _adam(*arguments, *self.share(len(self.rows), thread)))
+        learning_rate = real_number(learning_rate, "learning_rate", MOST_WEIGHT)
+        with self.lock:
+            history, self.updates = self.weights.history, self.updates + 1
+            rate = learning_rate / (1 - _MEMORY**self.updates)
+            unbiasing = 1 / math.sqrt(1 - _SQUARES_MEMORY**self.updates)
+            state = self.rows, self.means.rows, self.squares.rows, self.gradients.reshape(-1, WIDTH)
+            self.in_rooms(lambda thread: _adam(*state, rate, unbiasing, *self.share(len(self.rows), thread)))
+            self.weights.history = history

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dragon_env.engine.arguments import is_list
 from dragon_env.engine.cards import N_ACTIONS, whole_number
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.envs.batch import Batch
@@ -13,12 +14,13 @@ from dragon_env.envs.shortcut_slots import choose
 from dragon_env.envs.slots import WON, report
 from dragon_env.envs.starts import parse_pool
 from dragon_env.jit import helper, kernel
-from dragon_env.judge.features import SKETCH, draw_sketch
-from dragon_env.judge.network import chance_of, log_odds
-from dragon_env.learning.move_features import MOVE, describe_moves
-from dragon_env.learning.network import Network
-from dragon_env.learning.policy import POLICY_SHAPES, Room, score_moves
+from dragon_env.learning.network import MOST_WEIGHT, Network, real_number
 from dragon_env.learning.updates import MEASURES, Loss, add_gradient
+from dragon_env.network.features import SKETCH, draw_sketch
+from dragon_env.network.move_features import MOVE, describe_moves
+from dragon_env.network.policy import POLICY_SHAPES, Room, score_moves
+from dragon_env.network.trunk import chance_of, log_odds
+from dragon_env.registry import SUITE_ID
 
 MAX_STEPS, MAX_GAMES = 1 << 17, 1 << 13
 """In a rollout. These keep a run's memory under 1 GB."""
@@ -124,12 +126,15 @@ def _play(
 
 
 class Rollouts:
-    """`envs` games with shortcuts and no repeats, which a network plays for `steps` choices at a time."""
+    """`envs` games with shortcuts and no repeats, which a network plays for `steps` choices at a time.
+
+    `game` may be a list of games, from which each episode then draws one.
+    """
 
     def __init__(
         self,
         network: Network,
-        game: str,
+        game: Any,
         envs: int,
         steps: int,
         *,
@@ -144,34 +149,39 @@ class Rollouts:
             raise ValueError(f"a rollout can have at most {MAX_STEPS:,} steps over all games, not {size:,}")
         self.network, self._rng = network, np.random.default_rng(seed)
         keywords = Keywords("useful", "mask", "compact", reward, shortcuts=True)
-        batch = Batch(game, keywords, envs, starts=starts)
+        name, games = (SUITE_ID, game) if is_list(game) else (game, None)
+        batch = Batch(name, keywords, envs, starts=starts, games=games)
         batch.reset(self._rng.integers(1 << 63, size=envs).tolist())
-        pool, flags = parse_pool([batch.rules], starts, False), np.zeros((4, envs), np.bool_)
+        self._rules, self._uncounted_moves = batch.games, 0
+        pool, flags = parse_pool(self._rules, starts, False), np.zeros((4, envs), np.bool_)
         self.games = _Games(
             batch.slots, batch.keys, batch.lines, flags, batch.games_to_draw, pool.source, pool.as_bytes()
         )
         # There is room for every action at every step, but only the pages in use take memory.
         self.steps, self.moves = np.zeros((envs, steps), STEP), np.empty(size * N_ACTIONS, MOVE)
 
+    def set_starts(self, pool: Any) -> None:
+        """Let later games start from `pool`, which is what `starts` takes. None lifts it."""
+        starts = parse_pool(self._rules, pool, False)
+        self.games = self.games._replace(source=starts.source, starts=starts.as_bytes())
+
     def play(self, gamma: float, gae_lambda: float) -> Played:
         """Play the next rollout, and estimate its advantages, which are then standardised."""
-        network, discounts = self.network, (float(gamma), float(gae_lambda))
-        given = (
-            self.games,
-            self.steps,
-            self.moves,
-            self._rng.random(self.steps.shape),
-            discounts,
-            network.rows,
-        )
-        sums = network.on_threads(
-            lambda thread: _play(
-                *given, network.rooms[thread], np.zeros(1, STEP), *network.share(len(self.steps), thread)
+        network = self.network
+        discounts = real_number(gamma, "gamma", 1), real_number(gae_lambda, "gae_lambda", 1)
+        with network.lock:
+            uniforms = self._rng.random(self.steps.shape)
+            given = self.games, self.steps, self.moves, uniforms, discounts, network.rows
+            sums = network.in_rooms(
+                lambda thread: _play(
+                    *given, network.rooms[thread], np.zeros(1, STEP), *network.share(len(self.steps), thread)
+                )
             )
-        )
-        advantages = self.steps["advantage"].copy()
-        self.steps["advantage"] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        return Played(*map(sum, zip(*sums, strict=True)))
+            advantages = self.steps["advantage"].copy()
+            self.steps["advantage"] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+            played = Played(*map(sum, zip(*sums, strict=True)))
+            self._uncounted_moves += played.moves
+        return played
 
     def _add_gradient(self, chosen: np.ndarray, scales: np.ndarray, loss: Loss) -> np.ndarray:
         """Of the scaled losses of some steps, numbered game after game. Returns their scaled `MEASURES`."""
@@ -183,7 +193,7 @@ class Rollouts:
             add_gradient(steps, self.moves, share, loss, scales, *room, measures)
             return measures
 
-        return np.sum(network.on_threads(add), axis=0)
+        return np.sum(network.in_rooms(add), axis=0)
 
     def learn(self, learning_rate: float, batch_size: int, loss: Loss, thinning: float) -> dict[str, float]:
         """One pass over the rollout, in random minibatches. Returns the means that MaskablePPO logs.
@@ -191,17 +201,23 @@ class Rollouts:
         A step whose advantage is under `thinning` times the mean size is left out at random, the more often
         the smaller it is. Those that stay count for more, so the gradient keeps its expectation.
         """
-        if not self.steps["moves"].all():
-            raise ValueError("play a rollout first")
+        rate = real_number(learning_rate, "learning_rate", MOST_WEIGHT)
+        loss = Loss(*(real_number(*pair, MOST_WEIGHT) for pair in zip(loss, Loss._fields, strict=True)))
+        size, thinning = whole_number(batch_size, "batch_size", 1), real_number(thinning, "thinning", 100)
+        with self.network.lock:
+            if not self.steps["moves"].all():
+                raise ValueError("play a rollout first")
+            self.network.count(self._uncounted_moves, self._rules)
+            self._uncounted_moves = 0
+            return self._learn(rate, size, loss, thinning)
+
+    def _learn(self, learning_rate: float, batch_size: int, loss: Loss, thinning: float) -> dict[str, float]:
         sizes, count = np.abs(self.steps["advantage"]).reshape(-1), self.steps.size
         chances = (
             (sizes / bar).clip(_LEAST_CHANCE, 1) if (bar := thinning * sizes.mean()) > 0 else np.ones(count)
         )
-        scales, stays = (
-            1 / (chances * whole_number(batch_size, "batch_size", 1)),
-            self._rng.random(count) < chances,
-        )
-        order, measures, loss = self._rng.permutation(count), np.zeros(len(MEASURES)), Loss(*map(float, loss))
+        scales, stays = 1 / (chances * batch_size), self._rng.random(count) < chances
+        order, measures = self._rng.permutation(count), np.zeros(len(MEASURES))
         for start in range(0, count, batch_size):
             # In order, so that a thread mostly reads steps that it wrote.
             chosen = np.sort(order[start : start + batch_size])

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dragon_env.jit import Struct, helper, kernel
-from dragon_env.judge.network import backward, begin_backward, chance_of, log_odds, transpose_trunk
-from dragon_env.learning.policy import Room, moves_backward, score_moves, transpose_head
 from dragon_env.learning.values import logistic_loss
+from dragon_env.network.policy import Room, moves_backward, score_moves, transpose_head
+from dragon_env.network.trunk import backward, begin_backward, chance_of, log_odds, transpose_trunk
 
 
 class Loss(NamedTuple):

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from dragon_env.jit import helper, kernel
-from dragon_env.judge.features import SKETCH, draw_sketch
-from dragon_env.judge.network import backward, begin_backward, chance_of, log_odds, transpose_trunk
 from dragon_env.learning.network import Network
-from dragon_env.learning.policy import Room
+from dragon_env.network.features import SKETCH, draw_sketch
+from dragon_env.network.policy import Room
+from dragon_env.network.trunk import backward, begin_backward, chance_of, log_odds, transpose_trunk
 from dragon_env.search.stretch import SAMPLE
 
 
@@ -50,4 +50,6 @@ def add_value_gradient(network: Network, samples: np.ndarray, targets: np.ndarra
         room = np.zeros(1, SKETCH), network.rooms[thread], network.gradients[thread]
         return _add_gradient(samples[share], targets[share], 1 / len(samples), network.rows, *room)
 
-    return sum(network.on_threads(add))
+    with network.lock:
+        network.count(None, None)  # samples do not tell how many moves it took to find them
+        return sum(network.in_rooms(add))

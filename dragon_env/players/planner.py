@@ -8,6 +8,7 @@ from dragon_env.engine.cards import N_CARDS
 from dragon_env.engine.position import UNSEEN
 from dragon_env.engine.rules import Rules
 from dragon_env.players.simple import Heuristic
+from dragon_env.runs.identity import Identity
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.priority import SETBACK
 from dragon_env.search.race import Effort, race
@@ -25,11 +26,15 @@ def effort_for(rules: Rules) -> Effort:
 class Planner(Heuristic):
     """Races the shortcuts on offer, with a head start for those that the heuristic likes."""
 
+    _name = "planner"
     batch_size = 4
 
     def __init__(self, game: str) -> None:
         super().__init__(game)
         self.effort = effort_for(self.rules)
+
+    def _identity(self, name: str | None) -> Identity:
+        return super()._identity(name).with_labels("search")
 
     def head_starts(self, observations: np.ndarray, shortcuts: np.ndarray) -> np.ndarray:
         """What is added to each shortcut's win rate, and minus infinity for those not worth a try."""

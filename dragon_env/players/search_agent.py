@@ -8,10 +8,13 @@ import numpy as np
 
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.position import VIEW
+from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.engine.worlds import rebuilt
 from dragon_env.players.planner import effort_for
+from dragon_env.players.player import own_name
 from dragon_env.players.simple import Heuristic
+from dragon_env.runs.identity import Identity
 from dragon_env.search.foresight import close_turns, race_turns
 from dragon_env.search.lines import follow
 from dragon_env.search.stretch import MOST_NODES, lines_of
@@ -32,14 +35,25 @@ class SearchAgent(Heuristic):
     Where it finds no way on, it plays as the heuristic does.
     """
 
+    _name = "judge"
+
     def __init__(
-        self, game: str, value: Callable[[States], Any] | Valuer, *, nodes: int = NODES, worlds: int = 0
+        self,
+        game: str | Rules,
+        value: Callable[[States], Any] | Valuer,
+        *,
+        nodes: int = NODES,
+        worlds: int = 0,
     ) -> None:
         super().__init__(game)
         self.valuer = value if isinstance(value, Valuer) else ValueFunction(self.rules, value)
         self.valuer.check_game(self.rules)
         self.nodes = whole_number(nodes, "nodes", 1, MOST_NODES)
         self.effort = replace(effort_for(self.rules), worlds=whole_number(worlds, "worlds", 0, _MOST_WORLDS))
+
+    def _identity(self, name: str | None) -> Identity:
+        name = own_name(self.valuer) and name
+        return self.valuer.identity.played_by(name, "search", nodes=self.nodes, worlds=self.effort.worlds)
 
     def start(self, seeds: np.ndarray) -> None:
         super().start(seeds)

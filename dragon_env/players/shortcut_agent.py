@@ -7,7 +7,7 @@ import numpy as np
 from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, destination, moved_card
 from dragon_env.engine.choices import write_mask
 from dragon_env.engine.moves import legal_moves, waste_top
-from dragon_env.engine.rules import find_rules
+from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.engine.shortcuts import (
     NO_SHORTCUT,
     find_shortcuts,
@@ -83,13 +83,16 @@ def _first_actions(positions: np.ndarray, chosen: np.ndarray) -> None:
 class ShortcutAgent:
     """Leaves each real choice among the shortcuts to `choose`, and plays that out move by move.
 
-    In an environment with `shortcuts=True`, it answers with the whole shortcut.
+    In an environment with `shortcuts=True`, it answers with the whole shortcut. With None for its game, it
+    plays any, and reads the rules from each observation.
     """
 
-    def __init__(self, game: str) -> None:
-        self.rules = find_rules(game)
-        self.game = self.rules.name
+    def __init__(self, game: str | Rules | None) -> None:
+        self.rules: Any = None if game is None else find_rules(game)
+        self.game = self.rules and self.rules.name
         self.keywords: dict[str, Any] = {"mask": "useful", "repeats": "mask", "observation": "compact"}
+        if game is None:
+            self.keywords["show_rules"] = True
         self.start(np.zeros(0, np.uint64))
 
     def start(self, seeds: np.ndarray) -> None:

@@ -6,6 +6,7 @@ from dragon_env.engine.cards import N_ACTIONS
 from dragon_env.engine.deals import random_below
 from dragon_env.engine.worlds import rebuilt
 from dragon_env.jit import kernel
+from dragon_env.players.player import Player
 from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.search.priority import priority
 
@@ -16,8 +17,10 @@ def _draw_numbers(states: np.ndarray, games: np.ndarray, bounds: np.ndarray) -> 
         states[games[row]], bounds[row] = random_below(states[games[row]], max(bounds[row], 1))
 
 
-class FirstAgent:
+class FirstAgent(Player):
     """Takes the first move on offer, as a model might that reads no further."""
+
+    _name = "first"
 
     def __init__(self, game: str) -> None:
         self.keywords = {"mask": "useful", "repeats": "mask", "observation": "compact"}
@@ -26,8 +29,10 @@ class FirstAgent:
         return np.argmax(masks, axis=1)
 
 
-class RandomAgent:
+class RandomAgent(Player):
     """Uniform over the useful moves, with no repeats."""
+
+    _name = "random"
 
     def __init__(self, game: str) -> None:
         self.keywords = {"mask": "useful", "repeats": "mask", "observation": "compact"}
@@ -55,8 +60,10 @@ def _rate(positions: np.ndarray, shortcuts: np.ndarray, out: np.ndarray) -> None
             out[row, shortcut] = priority(positions[row], shortcut) if shortcuts[row, shortcut] else -1
 
 
-class Heuristic(ShortcutAgent):
+class Heuristic(ShortcutAgent, Player):
     """Takes the shortcut that looks best now."""
+
+    _name = "heuristic"
 
     def priorities(self, observations: np.ndarray, shortcuts: np.ndarray) -> np.ndarray:
         """Each shortcut's priority, and -1 outside the mask."""

@@ -10,6 +10,7 @@ from dragon_env.engine.position import POSITION
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.jit import kernel
+from dragon_env.runs.identity import Identity
 from dragon_env.search.stretch import Limits, Room, advance, begin, new_room, report
 from dragon_env.search.valuer import Valuer
 from dragon_env.states import States, positions_in, states_at
@@ -80,6 +81,11 @@ class ValueFunction(Valuer):
         if not callable(value):
             raise ValueError(f"value must be a function from States to win chances, not {value!r:.40}")
         self.value = value
+
+    @property
+    def identity(self) -> Identity:
+        own = getattr(self.value, "identity", None)
+        return own if isinstance(own, Identity) else Identity()
 
     def search_stretches(self, states: States, limits: Limits, found: np.ndarray) -> int:
         # The function is handed whole positions, so their unseen cards must be made up.

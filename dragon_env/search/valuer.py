@@ -8,6 +8,7 @@ import numpy as np
 
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.rules import Rules, find_rules
+from dragon_env.runs.identity import Identity
 from dragon_env.search.endgame import solve_endgames
 from dragon_env.search.stretch import FOUND, MOST_NODES, NOTHING, Limits
 from dragon_env.search.turns import count_unseen
@@ -28,6 +29,11 @@ def seed_of(*known: np.ndarray) -> int:
 
 class Valuer(ABC):
     """A way to value the positions of one game, and the searches that it guides."""
+
+    @property
+    @abstractmethod
+    def identity(self) -> Identity:
+        """Of whatever gives the values."""
 
     def __init__(self, game: str | Rules) -> None:
         self.rules = find_rules(game)

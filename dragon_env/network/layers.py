@@ -9,7 +9,7 @@ import numpy as np
 
 from dragon_env.jit import Struct, helper
 from dragon_env.jit.vectors import WIDTH, Row, gated, load, repeated, spread, store
-from dragon_env.judge.features import LINKS
+from dragon_env.network.features import LINKS
 
 
 @helper

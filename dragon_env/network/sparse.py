@@ -6,7 +6,7 @@ import numpy as np
 
 from dragon_env.jit import kernel
 from dragon_env.jit.vectors import WIDTH, load, repeated, store
-from dragon_env.judge.features import CARD_PATTERNS, LINKS, NO_ROW, SKETCH, TABLE_PATTERNS, draw_sketch
+from dragon_env.network.features import CARD_PATTERNS, LINKS, NO_ROW, SKETCH, TABLE_PATTERNS, draw_sketch
 from dragon_env.search.stretch import SAMPLE
 
 

@@ -1,18 +1,14 @@
-"""The judge's network, forward and backward. The fast learner's policy stands on the same trunk."""
+"""The trunk and the value, which are all of a judge, forward and backward."""
 
-import hashlib
 import math
-from collections.abc import Mapping
-from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from dragon_env.jit import Struct, helper
-from dragon_env.jit.vectors import WIDTH, gated, load, new_rows, repeated, store
-from dragon_env.judge.features import CARD_PATTERNS, DEFINITION, LINKS, N_PATTERNS, NO_ROW, TABLE_PATTERNS
-from dragon_env.judge.layers import (
+from dragon_env.jit.vectors import WIDTH, gated, load, repeated, store
+from dragon_env.network.features import CARD_PATTERNS, DEFINITION, LINKS, N_PATTERNS, NO_ROW, TABLE_PATTERNS
+from dragon_env.network.layers import (
     add_hearing_gradients,
     add_matrix_gradient,
     add_product,
@@ -22,18 +18,7 @@ from dragon_env.judge.layers import (
     relu,
     transpose,
 )
-
-Shapes = Mapping[str, tuple[int, ...]]
-
-
-def first_rows(shapes: Shapes) -> list[int]:
-    """Where each array starts in the one array of rows that compiled code reads, and where the last ends."""
-    return list(accumulate((math.prod(shape[:-1]) for shape in shapes.values()), initial=0))
-
-
-def layout_of(*definition: Any) -> str:
-    return hashlib.blake2b(repr(definition).encode(), digest_size=8).hexdigest()
-
+from dragon_env.network.weights import Shapes, first_rows, layout_of
 
 SHAPES: Shapes = {
     "patterns": (N_PATTERNS, WIDTH),
@@ -59,24 +44,6 @@ def check_layout(path: Path, layout: str | None, expected: str = LAYOUT) -> None
             f"{path} is for the feature layout {layout!s:.20}, but this release has {expected}: "
             "use the release that wrote it, or train it again"
         )
-
-
-def named(rows: np.ndarray, shapes: Shapes) -> dict[str, np.ndarray]:
-    """Each array of a network, as a view of its rows."""
-    parts = np.split(rows, first_rows(shapes)[1:-1])
-    return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
-
-
-def pack(weights: Mapping[str, Any], shapes: Shapes, whose: str) -> np.ndarray:
-    """A copy of some weights as one array of rows."""
-    if {name: np.shape(value) for name, value in weights.items()} != shapes:
-        raise ValueError(f"{whose} weights must have the shapes {shapes}")
-    rows = new_rows(first_rows(shapes)[-1])
-    for name, part in named(rows, shapes).items():
-        part[:] = np.asarray(weights[name], np.float32)
-    if not np.isfinite(rows).all():
-        raise ValueError(f"{whose} weights must be finite")
-    return rows
 
 
 @helper

@@ -29,7 +29,7 @@ from dragon_env.engine.pruning import reachable_cards, wanted_cards
 from dragon_env.engine.shortcuts import find_shortcuts, take_shortcut
 from dragon_env.jit import Struct, helper
 from dragon_env.jit.intrinsics import count_bits, lowest_bit
-from dragon_env.judge.features import KINDS, of_four, of_three
+from dragon_env.network.features import KINDS, of_four, of_three
 from dragon_env.observe.card_features import deepest_helped
 
 _UP, _ONTO_A_CARD, _ONTO_AN_EMPTY_PILE, _FROM_THE_STOCK = range(4)

@@ -10,19 +10,17 @@ from dragon_env.engine.position import POSITION
 from dragon_env.jit import Struct, helper
 from dragon_env.jit.intrinsics import lowest_bit
 from dragon_env.jit.vectors import WIDTH, gated, load, new_rows, repeated, store, total
-from dragon_env.judge.layers import add_matrix_gradient, add_product, add_to, clear, relu, transpose
-from dragon_env.judge.network import (
+from dragon_env.network.layers import add_matrix_gradient, add_product, add_to, clear, relu, transpose
+from dragon_env.network.move_features import DEFINITION, MOVE_PATTERNS, N_MOVE_PATTERNS, SETS
+from dragon_env.network.trunk import (
     HEARD_AGAIN,
     LAYOUT,
     MIXED,
     SHAPES,
     SUMMARY,
     WORK_ROWS,
-    Shapes,
-    first_rows,
-    layout_of,
 )
-from dragon_env.learning.move_features import DEFINITION, MOVE_PATTERNS, N_MOVE_PATTERNS, SETS
+from dragon_env.network.weights import Shapes, first_rows, layout_of
 
 POLICY_SHAPES: Shapes = {
     **SHAPES,
