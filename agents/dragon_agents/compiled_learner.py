@@ -12,8 +12,8 @@ from dragon_agents.logs import ScalarLog
 from dragon_agents.settings import Settings
 from dragon_agents.storage import LAYOUTS, Stored
 from dragon_env.judge import SHAPES
-from dragon_env.learning import Network
-from dragon_env.toolkit import NETWORK, OPTIMIZER, WeightsHeader, write_weights
+from dragon_env.learning import Network, Weights
+from dragon_env.toolkit import NETWORK, OPTIMIZER, WeightsHeader, wilson_interval, write_weights
 
 if TYPE_CHECKING:
     from dragon_agents.learners import Run
@@ -32,6 +32,14 @@ def _fill(arrays: dict[str, np.ndarray], values: dict[str, np.ndarray], stored: 
         array[...] = values[name]
 
 
+def stored_weights(stored: Stored, shapes: Any) -> Weights:
+    """With the identity that their file states."""
+    try:
+        return Weights(shapes, stored.tensors(NETWORK), getattr(stored.header, "identity", None))
+    except ValueError as error:
+        raise ValueError(f"{stored.path} is damaged: {error}") from None
+
+
 class CompiledLearner:
     """A subclass has `learn`, `load` and `player`."""
 
@@ -45,10 +53,11 @@ class CompiledLearner:
             )
         # A resumed run gets new deals.
         self.settings, self.rng = settings, np.random.default_rng([settings.seed, steps_done])
+        self.games = dragon_env.suite("train") if settings.on_suite else [dragon_env.GAMES[settings.game]]
         threads = settings.threads or max(min(_usual_threads(), most_threads), 1)
         self.network = Network(policy=settings.learner == "fast-ppo", seed=self.rng, threads=threads)
 
-    def player(self) -> Any:
+    def player(self, game: dragon_env.Rules) -> Any:
         """The network as it stands, as an agent."""
         raise NotImplementedError
 
@@ -59,13 +68,16 @@ class CompiledLearner:
         return self.run.has_room(moves)
 
     def validation_wins(self) -> int:
-        deals = dragon_env.VALIDATION_DEALS[: self.settings.eval_deals]
-        result = dragon_env.evaluate(self.player(), self.settings.game, deals, workers=1, progress=False)
-        low, high = result.ci95
+        """Several games share the deals out."""
+        deals, wins = dragon_env.VALIDATION_DEALS[: self.settings.eval_deals], 0
+        for number, game in enumerate(self.games):
+            share = deals[number :: len(self.games)]
+            wins += dragon_env.evaluate(self.player(game), game, share, workers=1, progress=False).wins
+        low, high = wilson_interval(wins, len(deals))
         self.run.logger.add(
-            {"eval/win_rate": result.win_rate, "eval/win_rate_low": low, "eval/win_rate_high": high}
+            {"eval/win_rate": wins / len(deals), "eval/win_rate_low": low, "eval/win_rate_high": high}
         )
-        return result.wins
+        return wins
 
     def broken_weights(self) -> str | None:
         return next((name for name, one in self.network.weights.items() if not np.isfinite(one).all()), None)

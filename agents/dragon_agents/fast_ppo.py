@@ -4,12 +4,12 @@ import time
 from collections import Counter
 from typing import Any
 
-from dragon_agents.compiled_learner import CompiledLearner
+from dragon_agents.compiled_learner import CompiledLearner, stored_weights
 from dragon_agents.learners import Run
 from dragon_agents.settings import Settings
 from dragon_agents.storage import Stored
-from dragon_env.learning import FastPolicy, Loss, Rollouts
-from dragon_env.toolkit import NETWORK
+from dragon_env import Rules
+from dragon_env.learning import POLICY_SHAPES, FastPolicy, Loss, Rollouts, Weights
 
 _STEPS_A_THREAD = 64  # of a minibatch; with fewer, waking a thread costs more than it saves
 _MOST_LOGS = 500
@@ -18,15 +18,15 @@ _MOST_LOGS = 500
 class FastPPOLearner(CompiledLearner):
     def __init__(self, settings: Settings, device: str, steps_done: int) -> None:
         super().__init__(settings, device, steps_done, settings.batch_size // _STEPS_A_THREAD)
-        games: dict[str, Any] = {
+        how: dict[str, Any] = {
             "seed": self.rng,
             "reward": settings.reward,
             "starts": settings.training_deals(),
         }
-        self.rollouts = Rollouts(self.network, settings.game, settings.envs, settings.rollout_steps, **games)
+        self.rollouts = Rollouts(self.network, self.games, settings.envs, settings.rollout_steps, **how)
 
-    def player(self) -> FastPolicy:
-        return _player(self.settings, self.network.weights)
+    def player(self, game: Rules) -> FastPolicy:
+        return policy_player(game, self.network.weights)
 
     def learn(self, run: Run) -> None:
         self.run, settings = run, self.settings
@@ -51,10 +51,12 @@ class FastPPOLearner(CompiledLearner):
 
     @staticmethod
     def load(stored: Stored) -> FastPolicy:
-        return _player(stored.settings, stored.tensors(NETWORK))
+        game = None if stored.settings.on_suite else stored.settings.game
+        return policy_player(game, stored_weights(stored, POLICY_SHAPES))
 
 
-def _player(settings: Settings, weights: dict) -> FastPolicy:
-    player = FastPolicy(settings.game, weights)
+def policy_player(game: str | Rules | None, weights: Weights) -> FastPolicy:
+    """It plays whole shortcuts, as in its training."""
+    player = FastPolicy(game, weights)
     player.keywords |= {"shortcuts": True}
     return player

@@ -1,14 +1,16 @@
 """Training a judge by expert iteration: a search plays, and the network learns the values that it finds."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from dragon_agents.compiled_learner import CompiledLearner
+from dragon_agents.compiled_learner import CompiledLearner, stored_weights
 from dragon_agents.learners import Run
 from dragon_agents.settings import Settings
 from dragon_agents.storage import Stored
-from dragon_env.judge import Judge, JudgePlayer
+from dragon_env import Rules
+from dragon_env.judge import SHAPES, AnyGameJudgePlayer, Judge, JudgePlayer
 from dragon_env.learning import add_value_gradient
 
 _GAMES_AT_ONCE = 32  # in one thread
@@ -45,18 +47,25 @@ class _Replay:
 
 
 class JudgeLearner(CompiledLearner):
-    """Plays `envs` games to their ends, and learns from those and from earlier ones. A step is a turn."""
+    """Plays `envs` games to their ends, and learns from those and from earlier ones. A step is a turn.
+
+    With several games, each share of those played is of one, and the replay buffer mixes them.
+    """
 
     def __init__(self, settings: Settings, device: str, steps_done: int) -> None:
         self.shares = np.diff([*range(0, settings.envs, _GAMES_AT_ONCE), settings.envs])
         super().__init__(settings, device, steps_done, len(self.shares))
-        self.replay = _Replay()
+        self.replay, self.next_games = _Replay(), self._games_in_turn()
         self.last_share = (
             _LAST_SHARE if settings.budget else min(_LAST_SHARE, _MOST_LAST_STEPS / settings.steps)
         )
 
-    def player(self) -> JudgePlayer:
-        return JudgePlayer(self.settings.game, Judge(self.settings.game, self.network.weights))
+    def player(self, game: Rules) -> JudgePlayer:
+        return JudgePlayer(game, Judge(game, self.network.weights))
+
+    def _games_in_turn(self) -> Iterator[Rules]:
+        while True:
+            yield from (self.games[number] for number in self.rng.permutation(len(self.games)))
 
     def _update(self, new_samples: int, learning_rate: float) -> float:
         losses = []
@@ -75,11 +84,15 @@ class JudgeLearner(CompiledLearner):
         early = 0 if settings.init else _EARLY_STEPS / (_EARLY_STEPS + run.steps)
         return settings.nodes, settings.trace + early * (1 - settings.trace), 1 + 2 * early
 
-    def _play(self, judge: Judge) -> list[Any]:
-        shares = list(zip(self.shares, self.rng.integers(1 << 63, size=len(self.shares)), strict=True))
+    def _play(self, weights: dict[str, np.ndarray]) -> list[Any]:
+        seeds = self.rng.integers(1 << 63, size=len(self.shares))
+        shares = list(zip(self.shares, seeds, self.next_games, strict=False))
+        judges = {game: Judge(game, weights) for game in {game for *_, game in shares}}
         way, threads = (*self._way_of_play(), self.settings.outcomes), self.network.threads
         played = self.network.on_threads(
-            lambda thread: [judge.self_play(count, seed, *way) for count, seed in shares[thread::threads]]
+            lambda thread: [
+                judges[game].self_play(count, seed, *way) for count, seed, game in shares[thread::threads]
+            ]
         )
         return [one for of_thread in played for one in of_thread]
 
@@ -89,7 +102,7 @@ class JudgeLearner(CompiledLearner):
         while run.goes_on():
             for name, now in self.network.weights.items():
                 steady[name] += _PULL * (now - steady[name])
-            played = self._play(Judge(settings.game, steady))
+            played = self._play(steady)
             if not self.may_learn_from(moves := sum(one.moves for one in played)):
                 break
             for one in played:
@@ -105,5 +118,10 @@ class JudgeLearner(CompiledLearner):
                 self.replay = _Replay()
 
     @staticmethod
-    def load(stored: Stored) -> JudgePlayer:
-        return JudgePlayer(stored.settings.game, stored.path)
+    def load(stored: Stored) -> JudgePlayer | AnyGameJudgePlayer:
+        weights, game = stored_weights(stored, SHAPES), stored.settings.game
+        return (
+            AnyGameJudgePlayer(weights)
+            if stored.settings.on_suite
+            else JudgePlayer(game, Judge(game, weights))
+        )

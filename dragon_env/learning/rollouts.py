@@ -12,7 +12,6 @@ from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.shortcut_slots import choose
 from dragon_env.envs.slots import WON, report
-from dragon_env.envs.starts import parse_pool
 from dragon_env.jit import helper, kernel
 from dragon_env.learning.network import MOST_WEIGHT, Network, real_number
 from dragon_env.learning.updates import MEASURES, Loss, add_gradient
@@ -152,18 +151,16 @@ class Rollouts:
         name, games = (SUITE_ID, game) if is_list(game) else (game, None)
         batch = Batch(name, keywords, envs, starts=starts, games=games)
         batch.reset(self._rng.integers(1 << 63, size=envs).tolist())
-        self._rules, self._uncounted_moves = batch.games, 0
-        pool, flags = parse_pool(self._rules, starts, False), np.zeros((4, envs), np.bool_)
-        self.games = _Games(
-            batch.slots, batch.keys, batch.lines, flags, batch.games_to_draw, pool.source, pool.as_bytes()
-        )
+        self._batch, self._uncounted_moves, flags = batch, 0, np.zeros((4, envs), np.bool_)
+        self.games = _Games(batch.slots, batch.keys, batch.lines, flags, batch.games_to_draw, *batch.pool)
         # There is room for every action at every step, but only the pages in use take memory.
         self.steps, self.moves = np.zeros((envs, steps), STEP), np.empty(size * N_ACTIONS, MOVE)
 
     def set_starts(self, pool: Any) -> None:
         """Let later games start from `pool`, which is what `starts` takes. None lifts it."""
-        starts = parse_pool(self._rules, pool, False)
-        self.games = self.games._replace(source=starts.source, starts=starts.as_bytes())
+        self._batch.set_starts(pool)
+        source, starts = self._batch.pool
+        self.games = self.games._replace(source=source, starts=starts)
 
     def play(self, gamma: float, gae_lambda: float) -> Played:
         """Play the next rollout, and estimate its advantages, which are then standardised."""
@@ -207,7 +204,7 @@ class Rollouts:
         with self.network.lock:
             if not self.steps["moves"].all():
                 raise ValueError("play a rollout first")
-            self.network.count(self._uncounted_moves, self._rules)
+            self.network.count(self._uncounted_moves, self._batch.games)
             self._uncounted_moves = 0
             return self._learn(rate, size, loss, thinning)
 
