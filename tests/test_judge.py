@@ -378,7 +378,9 @@ def test_the_commands(tmp_path, capsys):
     (tmp_path / "deal.json").write_text(json.dumps({"game": "dragon", **Game("dragon", 20_000).layout}))
     assert main(["advise", "--file", str(tmp_path / "deal.json"), "--json"]) == 0
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
-    assert lines == [vars(one) for one in advise(Game("dragon", 20_000))]
+    assert lines == [
+        vars(one) | {"judge": Judge.load("dragon").name} for one in advise(Game("dragon", 20_000))
+    ]
     assert main(["explain", str(tmp_path / "result.json"), "--fair", "--nodes", "5"]) == 2
 
 
@@ -481,5 +483,5 @@ def test_weights_open_only_with_the_features_that_they_were_trained_on(load, tmp
 @pytest.mark.parametrize("fill", [np.nan, None])
 def test_bad_weights_are_refused(fill):
     weights = {name: np.full(shape, fill) if fill else np.zeros(3) for name, shape in SHAPES.items()}
-    with pytest.raises(ValueError, match="a judge's weights must"):
+    with pytest.raises(ValueError, match="weights must"):
         Judge("dragon", weights)

@@ -1,6 +1,9 @@
 """The compiled parts of learning, against torch and against the environment."""
 
+import multiprocessing
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
@@ -200,3 +203,86 @@ def test_an_action_that_is_no_shortcut_gets_no_probability():
 def test_bad_arguments_are_refused(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_damaged_samples_are_refused_or_harmless():
+    rng, network = np.random.default_rng(0), Network(policy=False)
+    for game in ("dragon", "klondike3", "dragon-mini"):
+        samples, refused = Judge.load(game).self_play(2, seed=0).samples, 0
+        inputs(samples)
+        for _ in range(500):
+            one = samples[[rng.integers(len(samples))]]
+            one.view(np.uint8)[rng.integers(one.itemsize, size=2)] = rng.integers(
+                rng.choice([14, 256]), size=2
+            )
+            try:
+                assert np.isfinite(add_value_gradient(network, one, [0.5]))
+                assert inputs(one).patterns.max(initial=0) < len(network.weights["patterns"])
+            except ValueError:
+                refused += 1
+        assert refused > 250
+    samples.view(np.uint8)[samples.itemsize :] = 255
+    for use in (inputs, lambda samples: add_value_gradient(network, samples, np.zeros(len(samples)))):
+        with pytest.raises(ValueError, match="sample 1 is damaged"):
+            use(samples)
+    with pytest.raises(ValueError, match="finite target"):
+        add_value_gradient(network, samples[:1], [np.nan])
+
+
+@pytest.mark.parametrize("bad", [np.nan, -0.1, 500, "0.5", None])
+def test_numbers_out_of_range_are_refused_and_change_nothing(bad):
+    network = new_network()
+    rollouts = Rollouts(network, "dragon", 2, 2)
+    rollouts.play(1, 0)
+    before = network.identity, rollouts.steps.tobytes()
+    calls = {
+        "gamma": lambda: rollouts.play(bad, 0.9),
+        "gae_lambda": lambda: rollouts.play(0.9, bad),
+        "learning_rate": lambda: rollouts.learn(bad, 4, Loss(), 0),
+        "learning_rate must": lambda: network.step(bad),
+        "entropy_weight": lambda: rollouts.learn(0.1, 4, Loss(entropy_weight=bad), 0),
+        "thinning": lambda: rollouts.learn(0.1, 4, Loss(), bad),
+    }
+    for name, call in calls.items():
+        with pytest.raises(ValueError, match=name):
+            call()
+    assert (network.identity, rollouts.steps.tobytes()) == before
+
+
+def played_steps(network, seed):
+    rollouts = Rollouts(network, "klondike3", 16, 16, seed=seed)
+    return [(rollouts.play(0.9, 0.9), rollouts.steps["log_chance"].sum()) for _ in range(10)]
+
+
+def test_rollouts_of_one_network_on_several_threads_play_as_they_would_alone():
+    network = new_network(threads=2)
+    alone = [played_steps(network, seed) for seed in (0, 1)]
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(played_steps, [network] * 2, (0, 1), timeout=60)) == alone
+    assert network.on_threads(lambda thread: played_steps(network, thread)) == alone
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_used_network_goes_on_after_a_fork():
+    network = new_network(threads=2)
+    before = played_steps(network, 0)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(played_steps(network, 0) != before), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_a_rollout_mixes_its_games_and_later_ones_come_from_a_new_pool():
+    games = suite("train")[:4]
+    rollouts = Rollouts(new_network(), games, 32, 200)
+    assert len(np.unique(rollouts.games.slots["position"]["rules"])) == len(games)
+    with pytest.raises(ValueError, match="test deal 5"):
+        rollouts.set_starts([5])
+    rollouts.set_starts([30_000, 30_001])
+    assert set(rollouts.games.slots["start"]) == {-1}
+    rollouts.play(0.9, 0.9)
+    assert set(rollouts.games.slots["start"]) >= {0, 1}
+    assert rollouts.games.starts.tobytes() == np.array([30_000, 30_001], np.uint64).tobytes()

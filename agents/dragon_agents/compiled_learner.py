@@ -35,7 +35,7 @@ def _fill(arrays: dict[str, np.ndarray], values: dict[str, np.ndarray], stored: 
 def stored_weights(stored: Stored, shapes: Any) -> Weights:
     """With the identity that their file states."""
     try:
-        return Weights(shapes, stored.tensors(NETWORK), getattr(stored.header, "identity", None))
+        return Weights(shapes, stored.tensors(NETWORK), stored.header.identity)
     except ValueError as error:
         raise ValueError(f"{stored.path} is damaged: {error}") from None
 

@@ -13,6 +13,7 @@ from dragon_env.evaluation.quality import move_quality
 from dragon_env.formats.deal_files import read_games
 from dragon_env.formats.results import load_result
 from dragon_env.judge.advice import advise, review
+from dragon_env.judge.judge import Judge
 from dragon_env.search.post_mortem import explain
 
 
@@ -22,15 +23,19 @@ def _advise(args: argparse.Namespace) -> None:
     if len(games) > 1:
         raise ValueError(f"{args.file} holds {len(games):,} positions, and advice is for one")
     (game,) = games
-    advice = advise(game, args.judge)
+    advice = advise(game, judge := Judge.load(game.rules, args.judge))
     if args.json:
-        print(*(json.dumps(asdict(one)) + "\n" for one in advice), sep="", end="")
+        print(*(json.dumps(asdict(one) | {"judge": judge.name}) + "\n" for one in advice), sep="", end="")
         return
     print(game.rules.name, game, sep="\n", end="\n\n")
-    for one in advice:
-        print(f"{one.win_chance:>6.1%}  {one.text}")
+    for place, one in enumerate(advice, 1):
+        print(f"{place:>5}." if one.win_chance is None else f"{one.win_chance:>6.1%}", one.text, sep="  ")
     if not advice:
         print("The game is won." if game.won else "No useful move is left.")
+    else:
+        print(
+            f"\nBy {judge.title}." if judge.calibrated else f"\nThe moves are only ranked, as {judge.remedy}"
+        )
 
 
 def _explain(args: argparse.Namespace) -> None:

@@ -41,7 +41,8 @@ class Advice:
 
     action: int
     text: str
-    win_chance: float
+    win_chance: float | None
+    """None where the judge's win chances are not known to hold."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,7 @@ def advise(game: Game, judge: Any = None, *, shortcuts: bool = False) -> list[Ad
     chances = _ranked(judge, States.of([game]), shortcuts)
     way_out = None if shortcuts else _way_out(judge, game)
     moves = sorted(chances, key=lambda move: move != way_out)
-    falling = accumulate((chances[move] for move in moves), min)
+    falling = accumulate((chances[move] for move in moves), min) if judge.calibrated else [None] * len(moves)
     return [Advice(move, game.describe(move), chance) for move, chance in zip(moves, falling, strict=True)]
 
 

@@ -1,4 +1,4 @@
-"""A judge: one game's weights, and the searches that they guide."""
+"""A judge: the network under one game's rules, and the searches that it guides."""
 
 import copy
 import functools
@@ -10,15 +10,15 @@ import numpy as np
 
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL, LAST_DEAL
-from dragon_env.engine.rules import Rules, find_rules
+from dragon_env.engine.rules import GAMES, SHIPPED, Rules, find_rules
 from dragon_env.jit import kernel
 from dragon_env.jit.vectors import new_rows
-from dragon_env.judge import self_play
+from dragon_env.judge import general, self_play
 from dragon_env.network.features import SKETCH, draw_sketch
 from dragon_env.network.trunk import SHAPES, WORK_ROWS, chance_of, check_layout, log_odds
 from dragon_env.network.weights import Weights
 from dragon_env.older.judges import earlier_judges
-from dragon_env.runs.folder import weights_at
+from dragon_env.runs.folder import RunFolder, weights_at
 from dragon_env.runs.identity import Identity
 from dragon_env.runs.weights import NETWORK, read_weights
 from dragon_env.search.chances import win_chances
@@ -26,8 +26,6 @@ from dragon_env.search.stretch import Limits, Room, advance, begin, new_room, re
 from dragon_env.search.turns import with_stock_seen
 from dragon_env.search.valuer import Valuer, seed_of
 from dragon_env.states import States, positions_in
-
-FOLDER = Path(__file__).with_name("weights")
 
 
 def training_states(rules: Rules, count: int, rng: np.random.Generator) -> States:
@@ -78,7 +76,8 @@ class Judge(Valuer):
 
     def __init__(self, game: str | Rules, weights: Mapping[str, Any]) -> None:
         super().__init__(game)
-        self.weights = Weights(SHAPES, weights)
+        self.weights, self._of_one_game = Weights(SHAPES, weights), True
+        self._title = "a judge of your own"
         # Of measuring luck. The second looks a turn further late in a game, which pays with a stock.
         self._method = 2 if self.rules.draw else 1
 
@@ -89,7 +88,7 @@ class Judge(Valuer):
 
     @classmethod
     def load(cls, game: str | Rules, source: "str | Path | Judge | None" = None) -> "Judge":
-        """A game's shipped judge, or the one in a weights file or a training run's folder."""
+        """The judge in a weights file or a run's folder; or else the game's own, or else the general one."""
         rules = find_rules(game)
         if source is None:
             return _shipped(rules)
@@ -100,7 +99,31 @@ class Judge(Valuer):
     @property
     def name(self) -> str:
         """The method's version, and a hash of the weights."""
-        return f"judge-{self._method}-{seed_of(self.weights.rows):016x}"[:16]
+        name = f"judge-{self._method}-{seed_of(self.weights.rows):016x}"[:16]
+        return f"general-{name}" if self._is_general else name
+
+    @property
+    def title(self) -> str:
+        """What a sentence calls it."""
+        return "the general judge" if self._is_general else self._title
+
+    @functools.cached_property
+    def _is_general(self) -> bool:
+        return general.is_general(self.identity.weights_digest)
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether its estimates are win chances: it was fitted to this game, or measured to hold in it."""
+        return general.holds_in(self.rules) if self._is_general else self._of_one_game
+
+    @property
+    def remedy(self) -> str:
+        """Why it gives no win chance if it is not `calibrated`, and what would."""
+        return (
+            f"the win chances of {self.title} are not known to hold in {self.rules.name}. This fits a judge "
+            f"to its rules in about a minute, whose folder you then give as the judge:\n"
+            f"{general.fitting_command(self.rules)}"
+        )
 
     def _network(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.weights.rows, np.zeros(1, SKETCH), new_rows(WORK_ROWS)
@@ -113,9 +136,15 @@ class Judge(Valuer):
         _value_each(positions_in(states), *self._network(), values := np.empty(len(states)))
         return values
 
+    def estimates(self, observations: Any) -> np.ndarray:
+        """For each `compact` observation, a value from 0 to 1. It is a win chance only if `calibrated`."""
+        return win_chances(self, States.sample(self.rules, observations))
+
     def win_chance(self, observations: Any) -> np.ndarray:
         """For each `compact` observation, the chance that play by `search` wins from it."""
-        return win_chances(self, States.sample(self.rules, observations))
+        if not self.calibrated:
+            raise ValueError(self.remedy)
+        return self.estimates(observations)
 
     def self_play(
         self,
@@ -144,38 +173,44 @@ class Judge(Valuer):
         )
 
 
-def _read(rules: Rules, path: Path) -> Judge:
-    path = weights_at(path)
+def _read(rules: Rules, source: Path) -> Judge:
+    # Only the end of a run calibrates a judge, whichever weights won most validation deals.
+    path = last if (last := RunFolder(source).checkpoint).is_file() else weights_at(source)
     try:
         header, tensors = read_weights(path)
         if (learner := header.settings.get("learner", "ppo")) != "judge":
             raise ValueError(f"its learner was {learner!s:.20}")
         weights = {name: tensors[NETWORK + name] for name in SHAPES}
         game, own_rules = header.settings["game"], header.settings.get("rules")
-        trained_on = Rules.from_dict(own_rules) if own_rules else find_rules(game)
+        own = Rules.from_dict(own_rules) if own_rules else GAMES.get(game) if isinstance(game, str) else None
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"{path} holds no judge, as `dragon-train --learner judge` writes one: {error}"
         ) from None
     check_layout(path, header.layout)
-    if trained_on != rules:
+    if own not in (rules, None):  # a run on several games plays any
         raise ValueError(f"{path} is a judge for other rules, those of {game}")
-    judge = Judge(rules, Weights(SHAPES, weights, getattr(header, "identity", None)))
+    judge = Judge(rules, Weights(SHAPES, weights, header.identity))
     judge.protocol_labels, judge.training_budget = header.labels, header.budget
+    judge._of_one_game, judge._title = own is not None, f"the judge in {source}"
     return judge
 
 
 def weights_file(game: str | Rules) -> Path:
-    """Of a game's shipped judge."""
+    """Of the judge that ships for a game: its own, or else the general one."""
     rules = find_rules(game)
-    if not rules.shipped or rules.in_suite:
+    if SHIPPED.get(rules.name) != rules and not general.GENERAL.exists():
         raise ValueError(f"no judge ships for {rules.name}: train one with learner='judge', and name its run")
-    return FOLDER / f"{rules.name}.safetensors"
+    return (
+        general.FOLDER / f"{rules.name}.safetensors" if SHIPPED.get(rules.name) == rules else general.GENERAL
+    )
 
 
 @functools.cache
 def _shipped(rules: Rules) -> Judge:
-    return _read(rules, weights_file(rules))
+    judge = _read(rules, weights_file(rules))
+    judge._title = f"the judge of {rules.name}"
+    return judge
 
 
 def looks_further(judge: Judge) -> bool:

@@ -8,8 +8,8 @@ from dragon_env.jit import helper, kernel
 from dragon_env.learning.network import Network
 from dragon_env.network.features import SKETCH, draw_sketch
 from dragon_env.network.policy import Room
+from dragon_env.network.samples import checked_samples
 from dragon_env.network.trunk import backward, begin_backward, chance_of, log_odds, transpose_trunk
-from dragon_env.search.stretch import SAMPLE
 
 
 @helper
@@ -41,9 +41,9 @@ def _add_gradient(
 
 def add_value_gradient(network: Network, samples: np.ndarray, targets: np.ndarray) -> float:
     """Add the gradient of the mean logistic loss on samples of `Judge.self_play`, and return that loss."""
-    if samples.dtype != SAMPLE or samples.ndim != 1 or np.shape(targets) != samples.shape or not len(samples):
-        raise ValueError("samples must come from Judge.self_play, with a target for each")
-    samples, targets = np.ascontiguousarray(samples), np.array(targets, np.float32)
+    samples, targets = checked_samples(samples), np.array(targets, np.float32)
+    if targets.shape != samples.shape or not len(samples) or not np.isfinite(targets).all():
+        raise ValueError("samples must come from Judge.self_play, with a finite target for each")
 
     def add(thread: int) -> float:
         share = slice(*network.share(len(samples), thread))

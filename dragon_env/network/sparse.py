@@ -7,7 +7,7 @@ import numpy as np
 from dragon_env.jit import kernel
 from dragon_env.jit.vectors import WIDTH, load, repeated, store
 from dragon_env.network.features import CARD_PATTERNS, LINKS, NO_ROW, SKETCH, TABLE_PATTERNS, draw_sketch
-from dragon_env.search.stretch import SAMPLE
+from dragon_env.network.samples import checked_samples
 
 
 class Inputs(NamedTuple):
@@ -41,8 +41,7 @@ def _describe(samples: np.ndarray, sketches: np.ndarray, out: Inputs) -> int:
 
 def inputs(samples: np.ndarray) -> Inputs:
     """What the network reads of the samples that `Judge.self_play` gives."""
-    if samples.dtype != SAMPLE or samples.ndim != 1:
-        raise ValueError("samples must come from Judge.self_play")
+    samples = checked_samples(samples)
     most = len(samples) * NO_ROW
     out = Inputs(
         np.empty((most, CARD_PATTERNS), np.uint32),
@@ -50,7 +49,7 @@ def inputs(samples: np.ndarray) -> Inputs:
         np.empty(most, np.int64),
         np.empty((len(samples), TABLE_PATTERNS), np.uint32),
     )
-    rows = _describe(np.ascontiguousarray(samples), np.zeros(1, SKETCH), out)
+    rows = _describe(samples, np.zeros(1, SKETCH), out)
     return Inputs(out.patterns[:rows], np.minimum(out.links[:rows], rows), out.owners[:rows], out.tables)
 
 
