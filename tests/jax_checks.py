@@ -86,36 +86,78 @@ def test_the_games_are_gymnasiums(game, keywords):
         assert_same(rows(shown, live), rows(theirs, live))
         assert_same(state.game[live], info["game"][live] if "games" in keywords else 0)
         assert not state.damaged.any()
-        if not (live := ~(state.terminated | state.truncated)).any():
+        if not (live := ~state.terminated).any():
             break
         actions = np.where(rng.random(SIZE) < 0.05, 100, pick_each(rng, info["action_mask"]))
         before, state = state, ours.step(state, actions, KEYS)
         observations, rewards, terminated, truncated, info = envs.step(actions)
         steps += live * info.get("steps", 1)
-        theirs = rewards.astype(np.float32)[:, None], terminated, truncated, steps
+        theirs = rewards.astype(np.float32)[:, None], terminated | truncated, truncated & ~terminated, steps
         assert_same(
             rows((state.rewards, state.terminated, state.truncated, state.steps), live), rows(theirs, live)
         )
         assert_same(rows(state, ~live), rows(before.replace(rewards=0 * before.rewards), ~live))
-    assert state.truncated.any() if "max_episode_steps" in keywords else state.terminated.any()
+    assert state.truncated.any() if "max_episode_steps" in keywords else not state.truncated.all()
     assert state.won.any() or game != "klondike1"
 
 
-def test_auto_reset_reports_the_ending_and_shows_the_deal_of_the_key():
-    keywords = USEFUL | {"shortcuts": True}
+def wrapped_as_by_pgx(env):
+    """Like pgx's `auto_reset`, this keeps only the rewards and the two flags of a game that has ended."""
+    no, nothing = jnp.bool_(False), jnp.zeros(1)
+
+    def step(state, action, key):
+        cleared = state.replace(terminated=no, truncated=no, rewards=nothing)
+        after = env.step(jax.lax.cond(state.terminated, lambda: cleared, lambda: state), action)
+        after = after.replace(rewards=after.rewards * 1)  # as a wrapper inside might
+        kept = {name: getattr(after, name) for name in ("terminated", "truncated", "rewards")}
+        return jax.lax.cond(after.terminated, lambda: env.init(key).replace(**kept), lambda: after)
+
+    return jax.jit(jax.vmap(step))
+
+
+def test_every_automatic_reset_tells_of_the_game_that_ended():
+    keywords = USEFUL | {"shortcuts": True, "critic": True, "max_episode_steps": 45, "keep_final": True}
     plain, resetting = Compiled("klondike1", **keywords), Compiled("klondike1", auto_reset=True, **keywords)
-    fresh, state, looping, wins = plain.init(KEYS[::-1]), plain.init(KEYS), resetting.init(KEYS), 0
-    for _ in range(80):
-        state, looping = plain.step(state, first(state)), resetting.step(looping, first(looping), KEYS[::-1])
-        for name in ("rewards", "terminated", "truncated", "won", "steps"):
-            assert_same(getattr(looping, name), getattr(state, name))
-        ended, wins = state.terminated | state.truncated, wins + state.won.sum()
+    fresh, state, looping = plain.init(KEYS[::-1]), plain.init(KEYS), resetting.init(KEYS)
+    wrapped, step, endings = plain.init(KEYS), wrapped_as_by_pgx(plain.env), np.zeros(2)
+    for turn in range(100):
+        actions = np.where(turn % 45 == 44, 100, first(state))
+        state, looping = plain.step(state, actions), resetting.step(looping, actions, KEYS[::-1])
+        with jax.checking_leaks():
+            wrapped = jax.device_get(step(wrapped, actions, KEYS[::-1]))
+        for name in ("rewards", "terminated", "truncated", "won", "illegal", "steps"):
+            assert_same([getattr(looping, name), getattr(wrapped, name)], [getattr(state, name)] * 2)
+        last = state.observation, state.legal_action_mask, state.revealed, state.game
+        assert_same([tuple(one.final) for one in (state, looping, wrapped)], [last] * 3)
+        ended, endings = state.terminated.copy(), endings + np.sum([state.won, state.truncated], axis=1)
         for leaf, new in zip(jax.tree.leaves(state), jax.tree.leaves(fresh), strict=True):
             leaf[ended] = new[ended]
-        assert_same(looping.observation, state.observation)
-    assert wins > 4
+        for name in ("observation", "_step_count"):
+            assert_same([getattr(looping, name), getattr(wrapped, name)], [getattr(state, name)] * 2)
+    assert endings.min() > 2
     with pytest.raises(ValueError, match="needs a key"):
         resetting.env.step(looping, first(looping))
+    world = plain.resample(state, KEYS)
+    assert_same(world.final.revealed, world.revealed)
+
+
+def test_replace_changes_only_what_it_is_given_or_what_ended_with_it(klondike):
+    old, new = (jax.device_put(klondike.under_way(moves)) for moves in (3, 0))
+    flags = jnp.ones(SIZE, bool)
+    changed = old.replace(terminated=flags)
+    assert_same([changed.steps, new.replace(terminated=flags).steps], [3, 0])
+    assert_same(new.replace(terminated=old.terminated).steps, 3)
+    assert_same(old.replace(steps=new.steps).replace(terminated=old.terminated).steps, 0)
+    with pytest.raises(TypeError, match="no field 'done'"):
+        old.replace(done=flags)
+
+
+def test_pgxs_other_names_are_there(klondike):
+    env, state = klondike.env, klondike.under_way()
+    assert (env.id, env.version, state.env_id) == ("klondike3", "v0", "klondike3")
+    assert dragon_env.jax.make("SolitaireSuite-v0").id == "SolitaireSuite-v0"
+    scaled = state.replace(observation=state.observation / 255)
+    assert_same(jax.jit(jax.vmap(env.observe))(scaled, state.current_player), state.observation)
 
 
 @pytest.mark.parametrize("in_place", [True, False], ids=["cpu", "other devices"])
@@ -205,7 +247,9 @@ def damage(state, rng):
     return spoilt
 
 
-@pytest.mark.parametrize("keywords", [{}, {"shortcuts": True, "critic": True}], ids=["moves", "shortcuts"])
+@pytest.mark.parametrize(
+    "keywords", [{}, {"shortcuts": True, "critic": True, "keep_final": True}], ids=["moves", "shortcuts"]
+)
 def test_a_damaged_game_ends_flagged_and_harms_no_other(klondike, keywords):
     ours = Compiled("klondike3", **USEFUL, **keywords) if keywords else klondike
     rng, state = np.random.default_rng(0), ours.init(KEYS)
@@ -280,7 +324,7 @@ def example(number, *sizes):
 def test_ppo_trains_every_layer_and_plays_inside_the_mask():
     names = example(0, 2048, 4)
     assert names["result"].illegal_actions == 0
-    assert names["moves"] > 2 * 2048  # most shortcuts make several
+    assert names["result"].budget == names["moves"] > 2 * 2048  # most shortcuts make several
     for _, bias in jax.device_get(names["weights"]).values():
         assert 0 < np.abs(bias).max() < 1  # they start at 0
 

@@ -73,8 +73,7 @@ def rollout(weights: Any, state: Any, key: jax.Array) -> tuple[Any, Any, Any]:
         policy, values = network(weights, seen, state.legal_action_mask)
         actions = jax.random.categorical(keys[-1], policy)
         after = jax.vmap(env.step)(state, actions, keys[:-1])
-        ended = after.terminated | after.truncated
-        moves = after.steps - ~(state.terminated | state.truncated) * state.steps
+        ended, moves = after.terminated, after.steps - ~state.terminated * state.steps
         sample = seen, state.legal_action_mask, actions, policy[jnp.arange(ENVS), actions], values
         return after, (sample, (after.rewards[:, 0], ended, values), jnp.stack([moves, ended, after.won]))
 
@@ -148,5 +147,5 @@ if __name__ == "__main__":
     weights, counts = train(jax.random.key(0), updates=max(choices // (ENVS * ROLLOUT), 1))
     moves, games, wins = np.asarray(counts).sum(axis=0)
     print(f"Trained on {moves:,} moves, and won {wins:,} of {games:,} games on the way.\n")
-    result = dragon_env.evaluate(Greedy(weights), GAME, deals, workers=1)
+    result = dragon_env.evaluate(Greedy(weights), GAME, deals, workers=1, budget=int(moves))
     print(result)

@@ -42,7 +42,7 @@ def judge(actions: jax.Array) -> dict[str, jax.Array]:
 def expand(_weights: Any, _key: jax.Array, branch: jax.Array, node: Any) -> tuple[Any, Any]:
     state, actions = node
     state = jax.vmap(model.step)(state, actions[jnp.arange(len(branch)), branch])
-    actions, discount = branches(state.legal_action_mask), DISCOUNT * ~(state.terminated | state.truncated)
+    actions, discount = branches(state.legal_action_mask), DISCOUNT * ~state.terminated
     step = mctx.RecurrentFnOutput(reward=state.rewards[:, 0], discount=discount, **judge(actions))
     return step, (state, actions)
 

@@ -1,10 +1,12 @@
 """The functions that JAX traces, and all that they can check before they have values."""
 
+import dataclasses
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from gymnasium.envs.registration import parse_env_id
 
 from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import N_ACTIONS, whole_number
@@ -22,19 +24,27 @@ from dragon_env.states import States
 _MOST_REMEMBERED = 10_000
 
 
-def make(game: str | Rules = "dragon", *, auto_reset: bool = False, **keywords: Any) -> "Env":
-    """A registered game or the suite's environment, with the keywords that Gymnasium's takes."""
+def make(
+    game: str | Rules = "dragon", *, auto_reset: bool = False, keep_final: bool = False, **keywords: Any
+) -> "Env":
+    """A registered game or the suite's environment, with the keywords that Gymnasium's takes.
+
+    With `auto_reset`, a step that ends a game starts the next. With `keep_final`, `state.final` holds what
+    the game showed before such a reset.
+    """
     name = SUITE_ID if game == SUITE_ID else find_rules(game).name
     starts, games = keywords.pop("starts", None), keywords.pop("games", None)
     longest = max(rules.step_limit for rules in parse_games(name, games) or [find_rules(name)])
     limit = keywords.pop("max_episode_steps", longest)
     parsed = Keywords.parse(keywords)
     check_choice("auto_reset", auto_reset, (False, True))
+    check_choice("keep_final", keep_final, (False, True))
     if parsed.observation == "text":
         raise ValueError('observation="text" is no array, so JAX cannot hold it')
     if parsed.illegal == "raise":
         raise ValueError('illegal="raise" cannot work in traced code: read state.illegal instead')
-    return Env(Batch(name, parsed, 1, limit, starts=starts, games=games), limit, bool(auto_reset))
+    model = Batch(name, parsed, 1, limit, starts=starts, games=games)
+    return Env(model, limit, bool(auto_reset), bool(keep_final))
 
 
 def _key_count(model: Batch, limit: Any) -> int:
@@ -65,20 +75,31 @@ class Env:
     num_actions = N_ACTIONS
     num_players = 1
 
-    def __init__(self, model: Batch, limit: Any, auto_reset: bool) -> None:
+    def __init__(self, model: Batch, limit: Any, auto_reset: bool, keep_final: bool) -> None:
         self.games, self.keywords = model.games, model.keywords.as_dict()
         self._auto_reset, self._key_count = auto_reset, _key_count(model, limit)
         settings = self.keywords | {"max_episode_steps": limit, "auto_reset": auto_reset}
+        settings["keep_final"] = keep_final
         self._name = ", ".join(
             [*(one.name for one in self.games), *(f"{k}={v}" for k, v in settings.items())]
         )
-        self._host = Host(model, self._name, auto_reset)
+        self._host = Host(model, self._name, auto_reset, keep_final)
         # A first step tells the shapes, and compiles the kernels outside JAX's threads.
         games, words = Sealed.zeros(1, self._key_count), np.zeros((1, 3), np.uint32)
         self._host.init(games, words)
         answer = self._host.step(games, words)
         self._one_game, self._one_answer = jax.tree.map(lambda leaf: leaf[0], (games, answer))
         self.observation_shape = jax.tree.map(lambda leaf: leaf.shape, self._one_answer.observation)
+
+    @property
+    def id(self) -> str:
+        """The game's name, as `make` takes it."""
+        return SUITE_ID if self._host.env_id == SUITE_ID else self.games[0].name
+
+    @property
+    def version(self) -> str:
+        """That of the game's Gymnasium id, such as "v0". It changes only if the games do."""
+        return f"v{parse_env_id(self._host.env_id)[2] or 0}"
 
     def __repr__(self) -> str:
         return f"<dragon_env.jax.Env: {self._name}>"
@@ -109,9 +130,11 @@ class Env:
             steps=steps.astype(jnp.int32),
             game=game.astype(jnp.int32),
             revealed=answer.revealed,
+            final=answer.final,
             current_player=jnp.zeros_like(steps, jnp.int32),
             _step_count=played.astype(jnp.int32),
             _games=games,
+            env_id=self.id,
             _made_by=self._name,
             **{name: flag != 0 for name, flag in outcome.items()},
         )
@@ -133,18 +156,24 @@ class Env:
         else:
             words = jnp.concatenate([word[..., None], _key_words(key, batch)], axis=-1)
         new = self._state(*on_host(self._host.step, self._one_answer, state._games, words))
-        if self._auto_reset:  # the flags and counts were those of the game before
-            return new.replace(
-                steps=new.steps + ~finished * state.steps,
-                _step_count=new._step_count + ~finished * state._step_count,
-            )
-        return new.replace(
-            terminated=jnp.logical_or(state.terminated, new.terminated),
-            truncated=jnp.logical_or(state.truncated, new.truncated),
-            illegal=jnp.where(new._step_count, new.illegal, state.illegal),
-            steps=new.steps + state.steps,
-            _step_count=new._step_count + state._step_count,
+        played, waited = new._step_count > 0, finished & (not self._auto_reset)
+        terminated = new.terminated | (waited & state.terminated)
+        # After any automatic reset, `_step_count` is 0, and `steps` are still those of the game before.
+        is_first = played & (state._step_count == 0)
+        return dataclasses.replace(
+            new,
+            terminated=terminated,
+            truncated=new.truncated | (waited & state.truncated),
+            won=jnp.where(waited & ~new.damaged, state.won, new.won),
+            illegal=jnp.where(played, new.illegal, state.illegal),
+            steps=new.steps + ~is_first * state.steps,
+            _step_count=~(terminated & self._auto_reset) * (new._step_count + state._step_count),
         )
+
+    def observe(self, state: State, player_id: Any = None) -> Any:
+        """The game's own observation, whatever a wrapper put in the state. There is only the player 0."""
+        words = jnp.zeros((*self._batch_of(state), 1), jnp.uint32)
+        return on_host(self._host.observe, self._one_answer, state._games, words)[1].observation
 
     def resample(self, state: State, key: jax.Array) -> State:
         """The same state with its unseen cards dealt anew, with no regard to where they lay."""
@@ -152,7 +181,8 @@ class Env:
         if not self.keywords.get("memory", True) and any(rules.draw for rules in self.games):
             raise ValueError("resample would keep the stock cards that memory=False hides, so it would peek")
         new = self._state(*on_host(self._host.resample, self._one_answer, state._games, words))
-        return state.replace(
+        return dataclasses.replace(
+            state,
             observation=new.observation,
             legal_action_mask=new.legal_action_mask,
             terminated=jnp.logical_or(state.terminated, new.damaged),
@@ -160,6 +190,7 @@ class Env:
             rewards=jnp.where(new.damaged[..., None], 0, state.rewards),
             damaged=new.damaged,
             revealed=new.revealed,
+            final=new.final,
             _games=new._games,
         )
 

@@ -8,6 +8,7 @@ import functools
 import hashlib
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from dragon_env.engine.cards import STOCK_ACTION
@@ -19,6 +20,7 @@ from dragon_env.envs.outputs import Infos
 from dragon_env.envs.shares import Shares
 from dragon_env.envs.slots import SLOT
 from dragon_env.jax.seals import Sealed, renew_seals
+from dragon_env.jax.state import Final
 from dragon_env.jit import kernel
 from dragon_env.jit.intrinsics import scratch
 from dragon_env.observe.kinds import Observations
@@ -41,6 +43,13 @@ class Answer(NamedTuple):
     revealed: Any
     outcome: Any
     """A `float32` column for each of `OUTCOME`. They travel together, as each array costs a transfer."""
+    final: Final | None = None
+
+
+def _shown(observations: Observations, infos: Infos) -> Final:
+    masks = infos["action_mask"].view(np.bool_)
+    game = np.broadcast_to(infos.get("game", 0), len(masks)).astype(np.int32)
+    return Final(observations, masks, infos.get("revealed"), game)
 
 
 class _Lent(Batch):
@@ -82,13 +91,19 @@ def _deal_unseen(slots: np.ndarray, views: np.ndarray, damaged: np.ndarray) -> N
 class Host:
     """The methods that take `games` change them in place."""
 
-    def __init__(self, model: Batch, name: str, auto_reset: bool) -> None:
+    _keep_final = False  # older pickles lack it
+
+    def __init__(self, model: Batch, name: str, auto_reset: bool, keep_final: bool) -> None:
         """`model` is a batch of one. `name` tells its games from those of any other environment."""
         model.reset([0])
-        self._model, self._auto_reset = model, auto_reset
+        self._model, self._auto_reset, self._keep_final = model, auto_reset, keep_final
         self._stand_in = model.slots.view(np.uint32)
         digest = hashlib.sha256(f"{name} {model.games} {SLOT.descr}".encode()).digest()
         self._salt = np.uint64(int.from_bytes(digest[:8], "big"))
+
+    @property
+    def env_id(self) -> str:
+        return self._model.env_id
 
     def _blank(self, games: Sealed) -> _Lent:
         games.slot_words[:] = self._stand_in
@@ -100,20 +115,22 @@ class Host:
         games.slot_words[damaged] = self._stand_in
         return _Lent(self._model, games), damaged
 
-    def _close(self, games: Sealed, observations: Observations, infos: Infos, **outcome: Any) -> Answer:
+    def _close(
+        self, games: Sealed, observations: Observations, infos: Infos, final: Any = None, **outcome: Any
+    ) -> Answer:
         """Seal the games, and wipe the damaged ones. A column that `outcome` lacks is 0."""
         renew_seals(games, self._salt)
         masks, revealed = infos["action_mask"].view(np.bool_), infos.get("revealed")
+        if self._keep_final and final is None:
+            final = _shown(observations, infos)
         columns = np.zeros((len(masks), len(OUTCOME)), np.float32)
         for name, values in (outcome | {"game": infos.get("game", 0)}).items():
             columns[:, OUTCOME.index(name)] = values
         if np.any(damaged := outcome.get("damaged")):
-            shown = observations.values() if isinstance(observations, dict) else [observations]
-            for array in (*games, *shown, masks, revealed):
-                if array is not None:
-                    array[damaged] = 0
+            for array in jax.tree.leaves((games, observations, masks, revealed, final)):
+                array[damaged] = 0
             columns[damaged] = [name in ("terminated", "damaged") for name in OUTCOME]
-        return Answer(observations, masks, revealed, columns)
+        return Answer(observations, masks, revealed, columns, final)
 
     def init(self, games: Sealed, words: np.ndarray) -> Answer:
         """`words` has a random key for each game."""
@@ -127,6 +144,10 @@ class Host:
         batch.reset(options={"states": states})
         return self._close(games, *batch.observe())
 
+    def observe(self, games: Sealed, _words: np.ndarray) -> Answer:
+        batch, damaged = self._open(games)
+        return self._close(games, *batch.observe(), damaged=damaged)
+
     def step(self, games: Sealed, words: np.ndarray) -> Answer:
         """`words` has an action or `WAIT` for each game, and under `auto_reset` a random key after it."""
         batch, damaged = self._open(games)
@@ -137,16 +158,19 @@ class Host:
         batch.slots["ended"] = False
         step = batch.step(np.where(idle, REFUSED, words[:, 0]))
         games.slot_words[idle], played = before, ~idle
+        cut_off = np.where(played, step.truncated, ended) & ~step.terminated
         outcome = {
             "rewards": step.rewards,
             "steps": played * step.infos.get("steps", 1),
             "played": played,
-            "terminated": step.terminated,
-            "truncated": np.where(played, step.truncated, ended & ~step.terminated),
+            "terminated": step.terminated | cut_off,  # code for pgx reads no other flag
+            "truncated": cut_off,
             "won": step.infos["is_success"].copy(),  # a restart writes over the infos
             "illegal": step.infos["illegal"].copy(),
         }
         if self._auto_reset and len(rows := np.flatnonzero(batch.slots["ended"])):
+            if self._keep_final:
+                outcome["final"] = jax.tree.map(np.copy, _shown(step.observations, step.infos))
             batch.seed(rows, words)
             batch.restart(rows, step)
         return self._close(games, step.observations, step.infos, damaged=damaged, **outcome)

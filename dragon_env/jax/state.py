@@ -1,11 +1,35 @@
 """A game as a pytree of arrays."""
 
+import copy
 import dataclasses
-from typing import Any
+import weakref
+from typing import Any, NamedTuple
 
 import jax
 
 from dragon_env.jax.seals import Sealed
+
+
+class Final(NamedTuple):
+    """What a game showed after a step, before any automatic reset."""
+
+    observation: Any
+    legal_action_mask: Any
+    revealed: Any
+    game: Any
+
+
+_OF_THE_ENDING = ("terminated", "won", "illegal", "damaged", "steps", "final")
+
+
+class _Ending(dict[str, Any]):
+    """Those fields of a state, in a dict that can be referred to weakly."""
+
+
+# pgx's `auto_reset` returns `init(key).replace(terminated=old.terminated, ...)`, and knows nothing of `won`.
+# No reward tells a win from a loss, so the array `terminated` is all that can lead back to the old game.
+# An ending holds that array, so its id stays valid; it lives as long as a state that holds the ending.
+_endings: "weakref.WeakValueDictionary[int, _Ending]" = weakref.WeakValueDictionary()
 
 
 @jax.tree_util.register_dataclass
@@ -17,7 +41,9 @@ class State:
     legal_action_mask: jax.Array
     rewards: jax.Array
     terminated: jax.Array
+    """The game is over: won, out of moves, or lost at its step limit."""
     truncated: jax.Array
+    """The step limit ended a game that had moves left. It is then terminated too."""
     won: jax.Array
     illegal: jax.Array
     """The last action was not in the mask."""
@@ -29,10 +55,30 @@ class State:
     """The index in `Env.games` of the game that the observation shows."""
     revealed: jax.Array | None
     """Under `critic=True`, the `compact` observation with every card shown."""
+    final: Final | None
+    """Under `keep_final=True`, what the game showed after the last step, before any automatic reset."""
     current_player: jax.Array
-    _step_count: jax.Array  # the calls of `step`, which pgx's wrappers set
+    _step_count: jax.Array  # as in pgx: the calls of `step` in the game that the observation shows
     _games: Sealed
+    env_id: str = dataclasses.field(metadata={"static": True})
+    """The `id` of its environment."""
     _made_by: str = dataclasses.field(metadata={"static": True})
 
+    def __post_init__(self) -> None:
+        if isinstance(self.terminated, jax.Array):
+            ending = _Ending({name: getattr(self, name) for name in _OF_THE_ENDING})
+            vars(self)["_ending"] = _endings.setdefault(id(self.terminated), ending)
+
     def replace(self, **fields: Any) -> "State":
-        return dataclasses.replace(self, **fields)
+        """A changed copy.
+
+        Another state's `terminated` brings along its `won`, `illegal`, `damaged`, `steps` and `final`.
+        """
+        if unknown := fields.keys() - self.__dataclass_fields__.keys():
+            raise TypeError(f"a State has no field {min(unknown)!r}")
+        changed = copy.copy(self)  # the constructor would take a user's constant for a game's own flag
+        ending = _endings.get(id(fields.get("terminated")))
+        if ending is not None and ending["terminated"] is not self.terminated:
+            vars(changed).update(ending, _ending=ending)
+        vars(changed).update(fields)
+        return changed
