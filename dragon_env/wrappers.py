@@ -42,28 +42,32 @@ class WinnableDeals(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
 
 
 class _Packing(NamedTuple):
-    """A library's keys and types. Observations that are dicts or texts stay as they are."""
+    """A library's keys and types. With no `observation_type`, observations stay as they are."""
 
     observation_key: str
     mask_key: str
     observation_type: Any
     mask_type: Any
 
+    def suited_to(self, observations: Any) -> "_Packing":
+        """Only a `Box` can hold its values in another type."""
+        return self if isinstance(observations, spaces.Box) else self._replace(observation_type=None)
+
     def space(self, observations: Any) -> spaces.Dict:
-        if isinstance(observations, spaces.Box):
+        if self.observation_type is not None:
             observations = spaces.Box(observations.low, observations.high, dtype=self.observation_type)
         masks = spaces.Box(0, 1, (N_ACTIONS,), self.mask_type)
         return spaces.Dict({self.observation_key: observations, self.mask_key: masks})
 
     def pack(self, observation: Any, mask: np.ndarray) -> dict[str, Any]:
-        if isinstance(observation, np.ndarray):
-            observation = observation.astype(self.observation_type, copy=False)
+        if self.observation_type is not None:
+            observation = np.asarray(observation, self.observation_type)
         return {self.observation_key: observation, self.mask_key: mask.astype(self.mask_type)}
 
 
 _PACKINGS = {
     "rllib": _Packing("observations", "action_mask", np.float32, np.float32),
-    "tianshou": _Packing("obs", "mask", np.uint8, np.bool_),
+    "tianshou": _Packing("obs", "mask", None, np.bool_),
     "torchrl": _Packing("observation", "action_mask", np.float32, np.bool_),
 }
 
@@ -72,7 +76,7 @@ class _MaskInObservation(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstr
     def __init__(self, env: gym.Env[Any, Any], library: str) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, library=library)
         super().__init__(env)
-        self._packing = _PACKINGS[library]
+        self._packing = _PACKINGS[library].suited_to(env.observation_space)
         self.observation_space = self._packing.space(env.observation_space)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -87,7 +91,7 @@ class _MaskInObservation(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstr
 class _MasksInObservations(VectorWrapper):
     def __init__(self, env: VectorEnv, library: str) -> None:
         super().__init__(env)
-        self._packing = _PACKINGS[library]
+        self._packing = _PACKINGS[library].suited_to(env.single_observation_space)
         self._masks: Any = None
         self.autoreset_mode = env.metadata["autoreset_mode"]
         self.single_observation_space = self._packing.space(env.single_observation_space)

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
+from dragon_env.engine.position import COMPACT_SIZE
 from dragon_env.wrappers import mask_in_observation
 from helpers import pick_each
 
@@ -23,6 +24,27 @@ def test_each_library_gets_its_keys(library, observation_key, mask_key):
         assert outputs[0] in env.observation_space
         assert (outputs[0][observation_key] == expected[0]).all()
         assert (outputs[0][mask_key] == expected[-1]["action_mask"]).all()
+
+
+@pytest.mark.parametrize("library", ["rllib", "tianshou", "torchrl"])
+@pytest.mark.parametrize(
+    ("change", "space"),
+    [
+        (lambda seen: seen / np.float32(64) - 1, gym.spaces.Box(-1, 3, (COMPACT_SIZE,), np.float32)),
+        (lambda seen: seen * np.int32(-300), gym.spaces.Box(-80_000, 0, (COMPACT_SIZE,), np.int32)),
+        (lambda seen: seen.astype(np.int64), gym.spaces.MultiDiscrete([256] * COMPACT_SIZE)),
+    ],
+    ids=["scaled", "wide", "discrete"],
+)
+def test_the_values_of_a_users_wrapper_are_kept(library, change, space):
+    def wrapped():
+        return gym.wrappers.TransformObservation(gym.make(ID, observation="compact"), change, space)
+
+    for inner in (wrapped(), gym.vector.SyncVectorEnv([wrapped] * 2)):
+        env, wanted = mask_in_observation(inner, library), inner.reset(seed=0)[0]
+        found = env.reset(seed=0)[0]
+        assert found in env.observation_space
+        np.testing.assert_array_equal(next(iter(found.values())), wanted)
 
 
 @pytest.mark.parametrize("mode", gym.vector.AutoresetMode)
