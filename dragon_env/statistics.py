@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_Z = 1.959963984540054
-
 
 def wilson_interval(wins: int, games: int) -> tuple[float, float]:
     """The 95% Wilson score interval of a win rate."""
@@ -30,12 +28,31 @@ def mcnemar_p_value(only_first: int, only_second: int) -> float:
     return float(binomtest(only_first, split).pvalue) if split else 1.0
 
 
+def _exact_interval(hits: int, trials: int) -> tuple[float, float]:
+    """Clopper and Pearson's 95% interval: the chances that the exact binomial test does not reject."""
+    from scipy.special import betaincinv
+
+    low = betaincinv(hits, trials - hits + 1, 0.025) if hits else 0
+    high = betaincinv(hits + 1, trials - hits, 0.975) if hits < trials else 1
+    return float(low), float(high)
+
+
 def paired_interval(only_first: int, only_second: int, games: int) -> tuple[float, float]:
-    """A 95% interval for the difference of two paired rates: Wald's, with half a game added to each cell."""
-    first, second, total = only_first + 0.5, only_second + 0.5, games + 2
-    centre = (first - second) / total
-    half = _Z * math.sqrt(first + second - (first - second) ** 2 / total) / total
-    return max(centre - half, -1.0), min(centre + half, 1.0)
+    """A 95% interval for the difference of two paired rates. It leaves out 0 just if McNemar's p < 0.05.
+
+    The difference is the share of deals that only one side won, times the first side's lead in those deals.
+    Each has an exact interval, and their errors add as squares. The test is that of the lead, and an end of
+    this interval always has the sign of that end of the lead's.
+    """
+    split = only_first + only_second
+    share, (least, most) = split / games, _exact_interval(split, games)
+
+    def lower_end(ours: int) -> float:
+        lead, least_lead = (2 * ours - split) / max(split, 1), 2 * _exact_interval(ours, split)[0] - 1
+        of_share = least_lead * ((least if least_lead > 0 else most) - share)
+        return max(share * lead - math.hypot(share * (lead - least_lead), of_share), -1.0)
+
+    return lower_end(only_first), -lower_end(only_second)
 
 
 @dataclass(frozen=True)
@@ -73,7 +90,7 @@ def difference_over_seeds_and_deals(first: np.ndarray, second: np.ndarray) -> Di
 
     by_deal = first.mean(axis=0) - second.mean(axis=0)
     deals, mean = len(by_deal), float(by_deal.mean())
-    # One more split deal, as in `paired_interval`, so that a few deals that agree prove nothing.
+    # One more split deal, so that a few deals that agree prove nothing.
     of_deals = (((by_deal - mean) ** 2).sum() + 1) / deals**2
     of_seeds, of_games, freedom = _seed_variance([side for side in (first, second) if len(side) > 1])
     # Both estimates hold the variance of single games, which must count once.
