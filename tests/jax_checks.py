@@ -332,6 +332,7 @@ def test_ppo_trains_every_layer_and_plays_inside_the_mask():
 def test_the_search_plays_and_does_not_peek():
     names = example(1, 1)
     search, model, count = names["search"], names["model"], names["AT_ONCE"]
+    assert list(names["result"].labels) == ["search"]
     assert names["result"].illegal_actions == 0
 
     state = model.from_states(States.deal("klondike3", range(20_000, 20_000 + count)))
