@@ -8,6 +8,7 @@ import os
 import pkgutil
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -51,11 +52,28 @@ def read_text(path: Path, limit: int) -> str:
         raise ValueError(f"{path} is not UTF-8 text: save it with that encoding") from None
 
 
+class RepeatedKeyError(ValueError):
+    """A JSON object has one key twice. Python's own reader would keep the last."""
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(values := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise RepeatedKeyError(f"the key {key!r:.40} is given twice")
+    return values
+
+
+STRICT_JSON = json.JSONDecoder(object_pairs_hook=_without_repeats)
+"""For all JSON that a user may have written or edited."""
+
+
 def read_json(path: Path, limit: int) -> Any:
-    """The value in a user's JSON file of at most `limit` bytes."""
+    """The value in a user's JSON file of at most `limit` bytes. A key that is given twice is refused."""
     text = read_text(path, limit)
     try:
-        return json.loads(text)
+        return STRICT_JSON.decode(text)
+    except RepeatedKeyError as error:
+        raise ValueError(f"{path}: {error}") from None
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not JSON: {error}") from None
 

@@ -1,6 +1,8 @@
 import functools
+import io
 import json
 import re
+import textwrap
 
 import numpy as np
 import pytest
@@ -101,7 +103,7 @@ FIRST, LAST = LAYOUT["piles"][0][0], LAYOUT["piles"][6][-1]
         (TYPED.replace(LAST, f"-{LAST}"), "line 1: a minus marks a face-down card"),
         (TYPED.replace(f" {LAST}\nreserve:", f"\nreserve: {LAST}"), "line 7: this pile has 6 cards"),
         ("Piles from top to bottom\n" + TYPED, "line 1: .* speaks of the top"),
-        (TYPED * 2, "line 8: the reserve has 55 cards"),
+        (TYPED * 2, "line 9 goes on past the first board"),
         (json.dumps({"game": "dragon", "reserve": ["AC"], **LAYOUT}), 'either "stock" or "reserve"'),
         ("1 " * 1_000_001, "at most 1,000,000 deals"),
         ("1\n2\n30 hard", "line 3: write a deal number alone"),
@@ -523,6 +525,103 @@ def test_a_list_of_deal_numbers(read, text):
         ("dragon", 20_000),
     ]
     assert read(f"game: chinese\n{text}".replace("deal\r\n", ""))[0].game == "chinese"
+
+
+DEALS = list(range(20_000, 20_020))
+
+
+def saved(numbers, **how):
+    np.savetxt(file := io.StringIO(), numbers, **how)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("deals", [DEALS, list(range(2**40, 2**40 + 3000))], ids=["short", "long"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        saved,
+        lambda deals: saved(deals, fmt="%.1f", header="deal"),
+        lambda deals: saved([deals], delimiter=","),
+        lambda deals: (
+            "Hard deals, from Monday\r\n\r\n" + saved(deals, fmt='"%d";;', newline="\r\n") + "The end"
+        ),
+        lambda deals: saved(deals[:-5], fmt="%d") + "# and more\n" + saved(deals[-5:], fmt="%d"),
+        lambda deals: np.array2string(np.array(deals), threshold=len(deals)),
+        lambda deals: textwrap.fill(str(deals)[1:-1]),
+        lambda deals: json.dumps(deals, indent=1),
+        json.dumps,
+    ],
+)
+def test_deal_numbers_as_programs_write_them(read, form, deals):
+    assert [deal.deal for deal in read(form(deals))] == deals
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (saved([7, 2**53 + 1]), "line 2: .* may have been rounded"),
+        (saved([7, 2**40], fmt="%g"), "line 2: .* may have been rounded"),
+        (saved([7.5]), "line 1: '7.5.* is not a deal number"),
+        (saved([7, -1]), "line 2: '-1.* is not a deal number"),
+        ("20.000\n21.000", "may be 20 or 20000"),
+        ("0\n20000\n20001", "line 1: this 0 may not be a deal"),
+        ("game: dragon\n0\n7\n8", "line 2: this 0 may not be a deal"),
+        (f"title\n{saved(range(1, 2001), fmt='%d')}\n{2**64}\n", "line 2003: a deal number"),
+        (f"{saved(range(1, 2001), fmt='%d')}x\n{saved(range(1, 2001), fmt='%d')}", "line 2001: 'x' is not"),
+        (saved(range(1, 2001), fmt="%d,") + "7,80", "line 2001: this looks like a table"),
+        (",0\n0,7\n1,8", "looks like a table"),
+        ("deal,moves\n7,80", "looks like a table"),
+        ("[[7, 80], [8, 90]]", "looks like a table"),
+        ("7,80,\n8,90,", "looks like a table"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_what_may_not_be_a_deal_number_is_refused(read, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize("between", [",", ";", ", ", "\t"])
+@pytest.mark.parametrize("header", [[], [("deal", "moves")]])
+@pytest.mark.parametrize(("count", "empty"), [(20, [0]), (20, [7]), (20, [19]), (20, range(1, 20)), (3, [2])])
+def test_a_table_with_empty_cells_is_no_list(read, between, header, count, empty):
+    rows = [(str(deal), "" if at in empty else str(60 + at)) for at, deal in enumerate(DEALS[:count])]
+    with pytest.raises(ValueError, match="looks like a table"):
+        read("\n".join(map(between.join, header + rows)))
+
+
+def test_deal_0_can_be_listed(read):
+    for text in ("0\n1\n2", "deal\n0\n7", "# mine\n0\n7", "0, 7", "0", saved([0, 7])):
+        assert read(text)[0].deal == 0
+
+
+@pytest.mark.parametrize(
+    "mark", ["•{}•", "*{}*", "{}*", "•{}", "{}'", '"{}"', "/{}/", ".{}.", "{}-", "• {} •"]
+)
+@pytest.mark.parametrize("label", ["stock", "Talon"])
+def test_face_down_cards_with_an_unknown_mark_are_refused(read, mark, label):
+    for game in (KLONDIKE, played("klondike3")[1]):
+        piles, stock, _, _ = parts(game)
+        rows = [
+            " ".join([*map(mark.format, down), *up]) or "empty" * (label == "stock") for down, up in piles
+        ]
+        with pytest.raises(ValueError, match="may mark face-down cards"):
+            read("\n".join([f"{label}: {' '.join(stock)}", *rows]), "klondike3")
+
+
+def test_an_unknown_mark_on_the_stock_alone_is_refused(read):
+    with pytest.raises(ValueError, match="line 8: • may mark face-down cards"):
+        read(TYPED.replace(ROWS[7], " ".join(f"•{card}•" for card in LAYOUT["stock"])))
+    for text in (TYPED.replace(" ", " • "), "\n".join(f"•{row}." for row in ROWS)):
+        assert read(text)[0].layout == LAYOUT
+
+
+@pytest.mark.parametrize("form", [as_bars, as_pysol, as_top_first, as_trimmed, as_printed])
+def test_a_log_of_several_boards_is_named(read, form):
+    first, *later = map(form, played("klondike3")[:4])
+    for between in ("\n\n", "\nSolved in 98 moves. Took 12 ms.\n"):
+        with pytest.raises(ValueError, match=r"line \d+ goes on past the first board"):
+            read(between.join([first, *later]), "klondike3")
 
 
 @given(

@@ -11,7 +11,7 @@ import pytest
 from dragon_env import GAMES
 from dragon_env.jobs.journal import Job, running
 from dragon_env.jobs.workers import Workers
-from dragon_env.toolkit import find_own, open_game, write_atomically
+from dragon_env.toolkit import find_own, open_game, read_json, write_atomically
 
 OWN_RULES = GAMES["klondike3"].to_dict() | {"name": "own-draw2", "env_id": "OwnDraw2-v0", "draw": 2}
 
@@ -87,3 +87,12 @@ def test_a_full_disk_names_the_journal_which_then_resumes(tmp_path, monkeypatch)
     with running(job, Workers(1), out, progress=False) as results:
         assert list(results) == [0, 1, 2]
     assert done == [0, 1, 1, 2]
+
+
+def test_a_key_that_is_given_twice_is_refused(folder):
+    (folder / "rules.json").write_text('{"draw": 1, ' + json.dumps(OWN_RULES)[1:])
+    with pytest.raises(ValueError, match=r"rules.json: the key 'draw' is given twice"):
+        open_game("rules.json")
+    (folder / "settings.json").write_text('{"keywords": {"mask": "legal", "mask": "useful"}}')
+    with pytest.raises(ValueError, match="the key 'mask' is given twice"):
+        read_json(folder / "settings.json", 1000)

@@ -16,7 +16,7 @@ from dragon_env.evaluation.labels import label
 from dragon_env.evaluation.optima import write_optima
 from dragon_env.files import write_atomically
 from dragon_env.formats.deal_files import after_moves, read_positions
-from dragon_env.formats.records import Deal, Record
+from dragon_env.formats.records import Deal, NumberedDeals, Record
 from dragon_env.jobs.journal import Job, running
 from dragon_env.jobs.workers import Workers
 from dragon_env.search import solver
@@ -64,12 +64,12 @@ def _in_words(deal: Deal, answer: dict[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _chosen_deals(args: argparse.Namespace) -> list[Deal]:
+def _chosen_deals(args: argparse.Namespace) -> Sequence[Deal]:
     if args.file is not None:
         return read_positions(args.file, args.game)
     if args.deal is not None:
         return [Deal(game=args.game or "dragon", deal=check_deal(args.deal))]
-    return [Deal(game=args.game or "dragon", deal=deal) for deal in _test_deals(args.deals)]
+    return NumberedDeals(args.game or "dragon", _test_deals(args.deals))
 
 
 def _test_deals(count: int) -> range:

@@ -3,57 +3,42 @@
 import json
 import logging
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from dragon_env.engine.game import Game
 from dragon_env.engine.rules import Rules, find_rules
-from dragon_env.files import read_text
+from dragon_env.files import STRICT_JSON, RepeatedKeyError, read_text
 from dragon_env.formats.boards import bars, digits, numbers, objects, pysol, remarks, titles, top_first, typed
 from dragon_env.formats.boards.board import Board, Line, on_line
 from dragon_env.formats.boards.checks import as_deal, has_unseen
-from dragon_env.formats.boards.text import names_a_card, plain_lines, split_label
-from dragon_env.formats.records import Deal, Record, parse
+from dragon_env.formats.boards.text import LIST_SIGNS, names_a_card, one_by_one, plain_lines, split_label
+from dragon_env.formats.records import Deal, NumberedDeals, Record, parse
 from dragon_env.formats.results import Result
 from dragon_env.registry import register
 
 MAX_FILE_BYTES = 64 << 20
 MAX_TYPED_CHARACTERS = 1 << 16
-MAX_LISTED = 1_000_000
 
 _log = logging.getLogger(__name__)
 _SPACE = re.compile(r"\s*")
 _CODE_FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)
-_WITHOUT_LISTS = str.maketrans("", "", "0123456789 \t\r\n,;\"'[]")
+_WITHOUT_LISTS = str.maketrans("", "", LIST_SIGNS)
 _POSITION_KEYS = "piles", "face_down", "foundations", "stock", "waste", "seen", "started"
-
-
-class _RepeatedKeyError(ValueError):
-    pass
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Python's own reader would keep the last of two equal keys."""
-    if len(values := dict(pairs)) < len(pairs):
-        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise _RepeatedKeyError(f"the key {key!r:.40} is given twice")
-    return values
 
 
 def _json_values(text: str) -> Iterator[tuple[int, Any]]:
     """Each value with the line where it starts. A list stands for its items."""
-    decoder, line, start, end = json.JSONDecoder(object_pairs_hook=_without_repeats), 1, 0, 0
+    line, start, end = 1, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
         start = space.end()
         try:
-            value, end = decoder.raw_decode(text, start)
+            value, end = STRICT_JSON.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise ValueError(f"line {line} is not JSON: {error}") from None
-        except _RepeatedKeyError as error:
+        except RepeatedKeyError as error:
             raise ValueError(f"line {line}: {error}") from None
         except (RecursionError, ValueError):
             raise ValueError(f"line {line} is nested too deeply, or holds too long a number") from None
@@ -132,6 +117,7 @@ def _check_remarks(prose: list[Line], comments: list[Line], game: str | None, or
 
 
 def _one_board(lines: list[Line], prose: list[Line], comments: list[Line], game: str | None) -> Board:
+    titles.check_one_board(lines)
     from_top = top_first.recognises(lines)
     _check_remarks(prose, comments, game, "the top" if from_top else "the bottom")
     if bars.recognises(lines, prose):
@@ -193,16 +179,17 @@ class _Reader:
             _same_game(record.game, self.game)
             yield record
 
-    def text(self, text: str) -> Iterator[Deal]:
+    def text(self, text: str) -> Sequence[Deal]:
         if (
             len(text) > MAX_TYPED_CHARACTERS
             and len(text.translate(_WITHOUT_LISTS)) > MAX_TYPED_CHARACTERS // 4
         ):
             raise ValueError(
-                f"it is not JSON, and a typed deal has at most {MAX_TYPED_CHARACTERS:,} characters"
+                "it is neither JSON nor a list of numbers, so it must hold one board, "
+                f"of at most {MAX_TYPED_CHARACTERS:,} characters"
             )
-        if text.count("\n") > 2 * MAX_LISTED or any(islice(re.finditer(r"\d+", text), MAX_LISTED, None)):
-            raise ValueError(f"a list holds at most {MAX_LISTED:,} deals")
+        if text.count("\n") > 2 * numbers.MAX_LISTED:
+            raise ValueError(f"a list holds at most {numbers.MAX_LISTED:,} deals")
         lines, comments = plain_lines(text)
         lines, prose = titles.split_prose(lines)
         game_lines = dict(line for line in lines if split_label(line[1])[0] == "game")
@@ -210,23 +197,29 @@ class _Reader:
         lines = [(line, row) for line, row in lines if line not in game_lines]
         if digits.recognises(lines):
             _check_remarks(prose, comments, game, "rows")
-            yield from (self.board(board, game) for board in digits.read(lines))
-        elif not lines or numbers.recognises(lines):
-            self.notes += numbers.skipped([line for line in prose if not remarks.is_draw_count(line[1])])
-            _check_remarks(prose, comments, game, None)
-            yield from (Deal(game=game or "dragon", deal=number) for number in numbers.read(lines))
-        else:
-            yield self.board(_one_board(lines, prose, comments, game), game)
+            return [self.board(board, game) for board in digits.read(lines)]
+        if lines and not numbers.recognises(lines):
+            return [self.board(_one_board(list(one_by_one(lines)), prose, comments, game), game)]
+        self.notes += numbers.skipped([line for line in prose if not remarks.is_draw_count(line[1])])
+        _check_remarks(prose, comments, game, None)
+        if not lines:
+            return []
+        self.notes += numbers.doubts_about_zero(lines, prose + comments)
+        return NumberedDeals(game or "dragon", numbers.read(lines, prose))
 
-    def file(self, path: Path) -> list[Deal]:
-        text, deals = _CODE_FENCE.sub("", read_text(path, MAX_FILE_BYTES)), list[Deal]()
+    def json(self, text: str) -> list[Deal]:
+        deals = list[Deal]()
+        for line, value in _json_values(text):
+            with on_line(line):
+                deals += self.json_value(line, value)
+        return deals
+
+    def file(self, path: Path) -> Sequence[Deal]:
+        text = read_text(path, MAX_FILE_BYTES)
+        text = _CODE_FENCE.sub("", text) if "```" in text else text
         try:
-            if re.search(r"^[ \t\[]*\{", text, re.MULTILINE):
-                for line, value in _json_values(text):
-                    with on_line(line):
-                        deals += self.json_value(line, value)
-            else:
-                deals += self.text(text)
+            is_json = "{" in text and re.search(r"^[ \t\[]*\{", text, re.MULTILINE)
+            deals = self.json(text) if is_json else self.text(text)
             if not deals:
                 raise ValueError("it holds no deal")
         except ValueError as error:
@@ -241,14 +234,17 @@ def after_moves(deal: Deal, reveal: bool = False) -> Game:
     return deal.replayed(reveal) if isinstance(deal, Record) else deal.start(reveal)
 
 
-def read_positions(path: Path, game: str | None = None) -> list[Deal]:
+def read_positions(path: Path, game: str | None = None) -> Sequence[Deal]:
     """What a file holds, with every card known: a `Record` where there are moves. All must be of `game`."""
     return _Reader(game, allow_unseen=False).file(path)
 
 
-def read_deals(path: Path, game: str | None = None) -> list[Deal]:
-    """The same, to be played anew: a record gives the start of its game."""
-    found = read_positions(path, game)
+def read_deals(path: Path, game: str | None = None) -> Sequence[Deal]:
+    """The same, to be played anew in one evaluation: a record gives the start of its game."""
+    if isinstance(found := read_positions(path, game), NumberedDeals):
+        return found
+    if any(deal.game != found[0].game for deal in found):
+        raise ValueError(f"{path} holds deals of several games, and an evaluation takes one")
     if any(isinstance(deal, Record) and deal.moves for deal in found):
         _log.warning("%s: its games are taken from their start, without their moves.", path)
     return [

@@ -1,9 +1,11 @@
 """Deals and game records, as they are stored. docs/formats.md describes them."""
 
 import json
+from collections.abc import Sequence
 from itertools import chain
 from typing import Annotated, Any, Literal, TypeVar
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -127,6 +129,31 @@ class Deal(BaseModel):
         if self.position is not None:
             return Game.from_position(self.game, **self.position, reveal=reveal)
         return Game(self.game, self.deal, layout=self.layout, reveal=reveal)
+
+
+class NumberedDeals(Sequence[Deal]):
+    """Deals of one game by their checked numbers. A `Deal` is large, so each is made when it is needed."""
+
+    __slots__ = ("game", "numbers")
+
+    def __init__(self, game: str, numbers: Sequence[int]) -> None:
+        self.game, self.numbers = game, numbers
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return NumberedDeals(self.game, self.numbers[at])
+        return Deal(game=self.game, deal=self.numbers[at])
+
+
+def deal_numbers(deals: Sequence[Deal]) -> np.ndarray | None:
+    """The number of each deal, or None if one of them has none."""
+    if isinstance(deals, NumberedDeals):
+        return np.asarray(deals.numbers, np.uint64)
+    numbers = [deal.deal for deal in deals]
+    return None if None in numbers else np.array(numbers, np.uint64)
 
 
 class Record(Deal):

@@ -3,6 +3,7 @@
 import re
 
 from dragon_env.formats.boards.board import Board, Line, Row, foundation_counts, on_line
+from dragon_env.formats.boards.marks import check_unmarked
 from dragon_env.formats.boards.text import read_cards, split_label
 
 _FOUNDATION = re.compile(r"\b([cdhs])-(10|[02-9atjqk])\b", re.I)
@@ -32,4 +33,5 @@ def read(lines: list[Line]) -> Board:
                 board.stock = Row(line, read_cards(turned["stock"] if turned else rest))
             else:
                 board.piles.append(Row(line, read_cards(text.removeprefix(":"))))
+    check_unmarked(board, lines)
     return board

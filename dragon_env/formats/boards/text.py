@@ -3,6 +3,7 @@
 import re
 import string
 import unicodedata
+from collections.abc import Iterator
 
 from dragon_env.engine.cards import parse_card
 from dragon_env.formats.boards.board import Card, Line
@@ -10,10 +11,11 @@ from dragon_env.formats.boards.board import Card, Line
 SUIT = r"[cdhs♣♦♥♠♧♢♡♤]"
 CARD = rf"(?:10|[2-9atjqk]) ?{SUIT}"
 UNSEEN = r"\?\?|##|xx"
+LIST_SIGNS = "0123456789.eE+ \t\r\n,;\"'[]"
 
 _LABEL = re.compile(
     r"(?P<name>game|stock|reserve|talon|waste|foundation)(?:(?<=foundation) ?\d:|s?\b ?[:=]?)"
-    r"|(?:pile|column|tableau) ?(?P<number>\d)\b ?:?|(?P<bare>\d\d?) ?[:.)](?!\d+\b)",
+    r"|(?:pile|column|tableau) ?(?P<number>\d)\b ?:?|(?P<bare>\d\d?) ?[:.)](?!\d+(?:e[+-]?\d+)?\b)",
     re.I,
 )
 _PUNCTUATION = r"""\s,;|/.*•"'\-"""
@@ -26,19 +28,59 @@ _COMMENT = re.compile(r"(?<!#)#(?!#(?!#)|N/A|DIV/0!|(?:NAME|NUM|REF|VALUE)[!?]).
 _RULE = re.compile(r"""[\s,;|"']*(?::?[-=_*~]{3}[-=_*~\s,;|"':]*)?""")
 # Word processors curl quotes and lengthen dashes; emoji keyboards follow a suit with a variation selector.
 _PLAIN = str.maketrans("–—−‘’“”", "---''\"\"", "\ufe0e\ufe0f\u200b\ufeff")  # noqa: RUF001
+_SHORTEST_RUN = 1 << 12
+_RUN = re.compile(f"[{re.escape(LIST_SIGNS)}]+")
 _CLOSERS = {"[": "]", "(": ")", "<": ">"}
 
 
+def _long_runs(text: str) -> Iterator[tuple[int, int]]:
+    """Where many whole lines in a row hold nothing but numbers."""
+    for start, end in map(re.Match.span, _RUN.finditer(text)):
+        start = start and (text.find("\n", start, end) + 1 or end)
+        end = end if end == len(text) else text.rfind("\n", start, end) + 1
+        if end - start >= _SHORTEST_RUN:
+            yield start, end
+
+
+def _parts(text: str) -> Iterator[tuple[int, str, bool]]:
+    """Each line with its number, but a long run as one part; and whether it is such a run."""
+    number, done = 1, 0
+    for start, end in [*_long_runs(text), (len(text), len(text))]:
+        rows = unicodedata.normalize("NFKC", text[done:start]).translate(_PLAIN).splitlines()
+        yield from ((line, row, False) for line, row in enumerate(rows, number))
+        yield number + len(rows), text[start:end], True
+        number, done = number + len(rows) + text.count("\n", start, end), end
+
+
 def plain_lines(text: str) -> tuple[list[Line], list[Line]]:
-    """The lines that say something, in plain signs and without comments; and the comments."""
+    """The lines that say something, in plain signs and without comments; and the comments.
+
+    A long run of lines of numbers stays one entry, as it is: `one_by_one` takes it apart.
+    """
     lines, comments = [], []
-    for number, row in enumerate(unicodedata.normalize("NFKC", text).translate(_PLAIN).splitlines(), 1):
+    for number, row, is_run in _parts(text):
+        if is_run:
+            lines += [(number, row)] * bool(re.search(r"\d", row))
+            continue
         if comment := _COMMENT.search(row):
             row = row[: comment.start()]
             comments.append((number, " ".join(comment[0].split())))
         if not _RULE.fullmatch(row := " ".join(row.split())):
             lines.append((number, row.strip("\"' ")))
     return lines, comments
+
+
+def one_by_one(lines: list[Line]) -> Iterator[Line]:
+    """Single lines, of which only a few are in memory at a time."""
+    for number, text in lines:
+        start = 0
+        while start < len(text):
+            end = text.find("\n", start + _SHORTEST_RUN) + 1 or len(text)
+            for row in text[start:end].splitlines():
+                if (row := row.strip(" \t\"'")) and (row[0].isdecimal() or not _RULE.fullmatch(row)):
+                    yield number, row
+                number += 1
+            start = end
 
 
 def split_label(row: str) -> tuple[str | int | None, str]:
@@ -53,6 +95,8 @@ def split_label(row: str) -> tuple[str | int | None, str]:
 
 def is_prose(row: str) -> bool:
     """Whether a line is a title or a remark: a date, or words that are mostly not cards, with no label."""
+    if len(row) >= _SHORTEST_RUN and _RUN.fullmatch(row):
+        return False
     label, rest = split_label(row)
     if _DATE.fullmatch(row) or (label == "game" and not rest.strip(string.digits + " ,;")):
         return True
@@ -68,9 +112,8 @@ def names_a_card(prose: str) -> bool:
     return any(not card.isalpha() or card.isupper() for card in re.findall(rf"\b{CARD}(?!\w)", prose, re.I))
 
 
-def gaps_with(sign: str, row: str) -> tuple[bool, ...]:
-    """For each gap between two cards of a row, whether this sign is in it."""
-    return tuple(sign in gap for gap in re.split(rf"{CARD}|{UNSEEN}", row, flags=re.I)[1:-1])
+def count_cards(row: str) -> int:
+    return sum(len(token) > 1 for token in _TOKEN.findall(row))
 
 
 def says_empty(row: str) -> bool:

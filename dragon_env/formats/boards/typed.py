@@ -4,7 +4,8 @@ import re
 
 from dragon_env.engine.cards import N_PILES
 from dragon_env.formats.boards.board import Board, Card, Line, Row, foundation_counts, on_line
-from dragon_env.formats.boards.text import SUIT, gaps_with, read_cards, says_empty, split_label
+from dragon_env.formats.boards.marks import check_unmarked
+from dragon_env.formats.boards.text import SUIT, read_cards, says_empty, split_label
 
 _NO_FOUNDATION = re.compile(rf"- ?{SUIT}(?!\w)", re.I)
 
@@ -21,18 +22,6 @@ def _add_pile(board: Board, row: Row, number: int | None, offsets: set[int]) -> 
                 'missing: put them back, or if the piles start from the bottom, call this row "stock:"'
             )
     board.piles.append(row)
-
-
-def _check_separators(piles: list[Line]) -> None:
-    """A sign is a mere separator if it stands between all cards, or in the same places of every pile."""
-    for sign in "|/*":
-        gaps = {line: found for line, text in piles if (found := gaps_with(sign, text))}
-        if len(set(gaps.values())) > 1 and not all(map(all, gaps.values())):
-            for line in (line for line, found in gaps.items() if any(found)):
-                raise ValueError(
-                    f"line {line}: {sign} may mark face-down cards, in a form whose order is not known: "
-                    "put those cards in brackets, and start the stock with its first card out"
-                )
 
 
 def _joined(first: Row | None, more: Row) -> Row:
@@ -64,7 +53,6 @@ def read(lines: list[Line]) -> Board:
         last_label = label
     if board.stock is None and len(board.piles) == N_PILES + 1:
         board.stock = board.piles.pop()
-    texts = dict(lines)
-    _check_separators([(row.line, texts[row.line]) for row in board.piles])
+    check_unmarked(board, lines)
     board.take_case_as_marks()
     return board
