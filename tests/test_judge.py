@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -367,6 +368,38 @@ def test_with_every_card_known_a_review_names_the_move_that_the_solver_does():
     found = review(game)
     assert [(one.move, one.cost) for one in found.mistakes] == [(explain(game).move, 1)]
     assert (found.luck, found.chances[0], found.chances[-1]) == (0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "shortcuts"), [("dragon", False), ("klondike3", False), ("klondike3", True)]
+)
+def test_the_start_the_luck_and_the_costs_of_a_review_add_up_to_its_end(name, shortcuts):
+    records = evaluate("first", name, VALIDATION_DEALS[:3], keywords={"shortcuts": shortcuts}).records
+    mistakes = 0
+    for game in (record.replayed() for record in records):
+        found, states = review(game, shortcuts=shortcuts), advice_module._history(game)
+        costs = {one.move: one.cost for one in found.mistakes}
+        assert found.chances[0] + found.luck - sum(costs.values()) == pytest.approx(found.chances[-1])
+        for move in np.flatnonzero(np.diff(count_unseen(states)) == 0) + 1:  # no card shows, so no luck
+            assert found.chances[move - 1] - found.chances[move] == pytest.approx(costs.get(move, 0))
+        luck, cost = re.search(
+            r"gave (\S+) points, and (?:no|the moves below cost (\d+))", found.text
+        ).groups()
+        assert round(100 * found.chances[0]) + int(luck) - int(cost or 0) == round(100 * found.chances[-1])
+        for one in found.mistakes:
+            assert states[one.move - 1].masks(shortcuts=shortcuts)[0, [one.played, one.better]].all()
+        mistakes += len(costs)
+    assert mistakes
+
+
+def test_explain_knows_a_player_of_shortcuts_by_its_result(tmp_path, capsys):
+    path = tmp_path / "result.json"
+    game = (
+        evaluate("first", "klondike3", [20_000], keywords={"shortcuts": True}, out=path).records[0].replayed()
+    )
+    assert main(["explain", str(path), "--json"]) == 0
+    told = json.loads(capsys.readouterr().out)
+    assert told["better"] == explain(game, shortcuts=True).better != explain(game).better == 416
 
 
 def test_the_commands(tmp_path, capsys):

@@ -44,15 +44,20 @@ def _explain(args: argparse.Namespace) -> None:
         raise ValueError("--nodes and --seconds limit the solver, which --fair does not use")
     if args.judge and not args.fair:
         raise ValueError("--judge goes with --fair")
-    record = chosen_record(args, default_lost=True)
-    game = record.replayed(reveal=not args.fair)
-    found: Any = review(game, args.judge) if args.fair else explain(game, args.nodes, args.seconds)
+    record, shortcuts = chosen_record(args, default_lost=True)
+    game, shortcuts = record.replayed(), shortcuts or args.shortcuts
+    found: Any = (
+        review(game, args.judge, shortcuts=shortcuts)
+        if args.fair
+        else explain(game, args.nodes, args.seconds, shortcuts=shortcuts)
+    )
     if args.json:
         print(json.dumps(record.model_dump(mode="json", include={"game", "deal"}) | asdict(found)))
         return
     mistakes = found.mistakes if args.fair else []
     print(record.title(), found.text, *(one.text for one in mistakes), sep="\n")
     if move := next((one.move for one in mistakes), None) if args.fair else found.move:
+        game = record.replayed(reveal=not args.fair)
         while len(game.moves) >= move:
             game.undo()
         print(f"\nBefore move {move}:\n{game}")
@@ -79,6 +84,9 @@ def add_commands(commands: Any) -> None:
     add_record_source(parser)
     parser.add_argument(
         "--fair", action="store_true", help="judge by what the player could know, and name the luck"
+    )
+    parser.add_argument(
+        "--shortcuts", action="store_true", help="answer in shortcuts (default: if the agent played them)"
     )
     options.add_judge(parser)
     options.add_budget(parser)

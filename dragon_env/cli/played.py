@@ -14,8 +14,8 @@ from dragon_env.formats.records import Record
 from dragon_env.formats.results import load_played
 
 
-def chosen_record(args: argparse.Namespace, default_lost: bool = False) -> Record:
-    """The game that `add_record_source` lets a user name."""
+def chosen_record(args: argparse.Namespace, default_lost: bool = False) -> tuple[Record, bool]:
+    """The game that `add_record_source` lets a user name, and whether it is known to be of shortcuts."""
     if (args.file is None) == (args.agent is None):
         raise ValueError("give either a file, or an --agent")
     if args.file is None:
@@ -23,17 +23,19 @@ def chosen_record(args: argparse.Namespace, default_lost: bool = False) -> Recor
             raise ValueError("--index picks a game in a file: for an agent, give --deal")
         deal = FIRST_TRAINING_DEAL + secrets.randbits(32) if args.deal is None else args.deal
         with contextlib.redirect_stdout(sys.stderr):
-            return evaluate(args.agent, args.game or "dragon", [deal], progress=False).records[0]
+            result = evaluate(args.agent, args.game or "dragon", [deal], progress=False)
+        return result.records[0], bool(result.keywords.get("shortcuts"))
     played = load_played(args.file)
     if args.game not in (None, played.game):
         raise ValueError(f"{args.file} holds {played.game}, not {args.game}")
     records = [played] if isinstance(played, Record) else played.records
+    shortcuts = not isinstance(played, Record) and bool(played.keywords.get("shortcuts"))
     if args.index is not None:
-        return records[whole_number(args.index, "--index", 1, len(records)) - 1]
+        return records[whole_number(args.index, "--index", 1, len(records)) - 1], shortcuts
     records = [record for record in records if args.deal in (None, record.deal)]
     if not records:
         raise ValueError(f"{args.file} holds no game of deal {args.deal}")
-    return next((record for record in records if default_lost and not record.won), records[0])
+    return next((record for record in records if default_lost and not record.won), records[0]), shortcuts
 
 
 def add_record_source(parser: argparse.ArgumentParser) -> None:

@@ -35,7 +35,7 @@ def _watch(args: argparse.Namespace) -> None:
         check_new(args.gif)
     if args.file is None and args.agent is None:
         args.agent = "planner"
-    record = chosen_record(args)
+    record, _ = chosen_record(args)
     skipped = whole_number(args.move, "--move", 1, len(record.moves) + 1) - 1
     pictures = _pictures(record, args.reveal, skipped)
     outcome = f"{'won' if record.replayed().won else 'lost'} after {len(record.moves)} moves"

@@ -11,7 +11,6 @@ from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.game import Game
 from dragon_env.judge.judge import Judge
-from dragon_env.judge.luck import luck_of_turns
 from dragon_env.search.chances import (
     DOUBT,
     STOCK_ORDERS,
@@ -23,6 +22,7 @@ from dragon_env.search.chances import (
     stock_orders,
     unproved,
 )
+from dragon_env.search.decisions import Decision, decisions, first_step
 from dragon_env.search.foresight import best_turn, foresight_for, move_values, turn_values
 from dragon_env.search.lines import follow, spelled_out
 from dragon_env.search.stretch import NOTHING, lines_of
@@ -31,7 +31,7 @@ from dragon_env.states import States, positions_in
 
 _NODES, _TURNS = 100, 2  # after each move
 _HEAD_START = 0.02  # of the move that `best` would make: a smaller lead is more often noise than not
-_SUSPECTS = 6
+_SUSPECTS = 32
 SMALLEST_MISTAKE = 0.02
 
 
@@ -187,43 +187,71 @@ def advise(game: Game, judge: Any = None, *, shortcuts: bool = False) -> list[Ad
     return [Advice(move, game.describe(move), chance) for move, chance in zip(moves, falling, strict=True)]
 
 
-def _mistake(judge: Judge, state: States, number: int, played: int) -> Mistake:
-    before = state.game(0)
-    moves = np.union1d(before.useful_moves(), [played]).astype(np.int64)
-    chances = _chances(judge, state, moves)
-    better, cost = int(moves[chances.argmax()]), float(chances.max() - chances[moves == played][0])
-    if not count_unseen(state)[0] and cost == UNDECIDED:  # one of the two moves is, so no loss is shown
-        cost = 0.0
-    text = (
-        f"Move {number} ({before.describe(played)}) cost {100 * cost:.0f} points of win chance. "
-        f"Better: {before.describe(better)}, with {in_percent(chances.max())}."
-    )
-    return Mistake(number, played, better, cost, text)
-
-
-def review(game: Game, judge: Any = None) -> Review:
-    """Look through the moves of a game so far, each by what the player could know at the time."""
-    _check_game(game, "review")
-    judge, moves, states = Judge.load(game.rules, judge), game.moves, _history(game)
-    chances = judge.win_chance(states.observe())
-    # A quick estimate picks the suspects, and a closer look at each decides.
-    seen = with_stock_seen(states)
-    outcomes = seen[:-1].outcomes(np.array(moves, np.int64), most=STOCK_ORDERS)
+def _before_cards_show(judge: Judge, states: States, moves: np.ndarray) -> np.ndarray:
+    """The win chance of one move in each position, as a mean over the cards that it may show."""
+    chances, seen = np.empty(len(states)), stock_is_seen(states)
+    outcomes = states[seen].outcomes(moves[seen], most=STOCK_ORDERS)
     later = chances_after_a_look(judge, outcomes.states) * outcomes.probabilities
-    drops = chances_after_a_look(judge, seen[:-1]) - np.bincount(outcomes.parents, later, len(moves))
-    suspects = [at for at in np.argsort(-drops)[:_SUSPECTS].tolist() if drops[at] > SMALLEST_MISTAKE / 2]
-    mistakes = [_mistake(judge, states[at], at + 1, moves[at]) for at in suspects]
-    mistakes = sorted((one for one in mistakes if one.cost >= SMALLEST_MISTAKE), key=lambda one: -one.cost)
-    luck = float(luck_of_turns(judge.values, seen[0], [moves]).luck[0])
-    if stock_is_seen(states[-1])[0]:  # its order was luck too
-        luck += float(chances_after_a_look(judge, seen[0])[0] - chances[0])
-    end = "The game was won" if game.won else f"It is {in_percent(chances[-1])} after the last move"
+    chances[seen] = np.bincount(outcomes.parents, later, seen.sum())
+    for row in np.flatnonzero(~seen):
+        chances[row] = mean_chance(judge, stock_orders(states[row]).step(np.full(STOCK_ORDERS, moves[row])))
+    return chances
+
+
+def _mistake(judge: Judge, state: States, made: Decision, shortcuts: bool, left: float) -> Mistake | None:
+    """A closer look at a move that `left` this win chance. Both must show that another move was better."""
+    moves = np.union1d(np.flatnonzero(state.masks("useful", shortcuts)), [made.action])
+    if len(moves) == 1:
+        return None
+    chances, before = chances_of_moves(judge, state, moves, shortcuts), state.game(0)
+    better, lead = int(moves[chances.argmax()]), chances.max() - chances[moves == made.action][0]
+    is_open = not count_unseen(state)[0] and lead == UNDECIDED  # one of the two moves is undecided
+    if is_open or (cost := float(min(lead, chances.max() - left))) < SMALLEST_MISTAKE:
+        return None
+    plan = _plan(judge, state) if better == STOCK_ACTION and not shortcuts else []
+    advice = first_step(before, plan if plan[:1] == [better] else [better])
     text = (
-        f"The win chance began at {in_percent(chances[0])}. {end}. Luck gave {100 * luck:+.0f} points, "
-        + (
-            f"and the moves below cost {100 * sum(one.cost for one in mistakes):.0f}."
-            if mistakes
-            else "and no move was a clear mistake."
-        )
+        f"Move {made.start + 1} ({before.describe(made.action)}) cost {100 * cost:.0f} points of win chance. "
+        f"Better: {advice}, with {in_percent(left + cost)}."
     )
-    return Review(chances.tolist(), mistakes, luck, text)
+    return Mistake(made.start + 1, made.action, better, cost, text)
+
+
+def _summary(start: float, end: float, won: bool, mistakes: list[Mistake]) -> str:
+    """The luck takes up the rounding, so that the whole numbers add up too."""
+    cost = sum(round(100 * one.cost) for one in mistakes)
+    luck = round(100 * end) - round(100 * start) + cost
+    ending = "The game was won" if won else f"It is {in_percent(end)} after the last move"
+    costs = f"the moves below cost {cost}" if mistakes else "no move was a clear mistake"
+    return f"The win chance began at {in_percent(start)}. {ending}. Luck gave {luck:+} points, and {costs}."
+
+
+def review(game: Game, judge: Any = None, *, shortcuts: bool = False) -> Review:
+    """Look through the moves of a game so far, each by what the player could know at the time.
+
+    The first win chance, plus the luck, less the costs of the mistakes, is the last win chance.
+    With `shortcuts`, a mistake's `played` and `better` are shortcuts.
+    """
+    _check_game(game, "review")
+    check_choice("shortcuts", shortcuts, (False, True))
+    judge, states = Judge.load(game.rules, judge), _as_known(_history(game))
+    at_a_glance, unseen = judge.win_chance(states.observe()), count_unseen(states)
+    by_chance = (unseen[1:] < unseen[:-1]) & (unseen[:-1] > 1)
+    left, moves = at_a_glance[1:].copy(), np.array(game.moves, np.int64)
+    left[by_chance] = _before_cards_show(judge, states[:-1][by_chance], moves[by_chance])
+    # A quick estimate picks the suspects, and a closer look at each decides.
+    drops = {one: at_a_glance[one.start] - left[one.end - 1] for one in decisions(game, shortcuts)}
+    largest = sorted(drops, key=lambda one: -drops[one])[:_SUSPECTS]
+    suspects = {one.start: one for one in largest if drops[one] > SMALLEST_MISTAKE / 2}
+    # Separate estimates of each position would also drift by the judge's own errors. Built from the end, the
+    # curve moves only where cards show or a mistake is made.
+    chances, mistakes, luck = [float(at_a_glance[-1])], list[Mistake](), 0.0
+    for at in reversed(range(len(moves))):
+        chance = float(left[at]) if by_chance[at] else chances[-1]
+        luck += chances[-1] - chance
+        if at in suspects and (found := _mistake(judge, states[at], suspects[at], shortcuts, chance)):
+            mistakes.append(found)
+            chance += found.cost
+        chances.append(chance)
+    mistakes.sort(key=lambda one: -one.cost)
+    return Review(chances[::-1], mistakes, luck, _summary(chances[-1], chances[0], game.won, mistakes))
