@@ -46,16 +46,22 @@ def _explain(args: argparse.Namespace) -> None:
         raise ValueError("--judge goes with --fair")
     record, shortcuts = chosen_record(args, default_lost=True)
     game, shortcuts = record.replayed(), shortcuts or args.shortcuts
+    judge = Judge.load(game.rules, args.judge) if args.fair else None
     found: Any = (
-        review(game, args.judge, shortcuts=shortcuts)
-        if args.fair
+        review(game, judge, shortcuts=shortcuts)
+        if judge
         else explain(game, args.nodes, args.seconds, shortcuts=shortcuts)
     )
     if args.json:
         print(json.dumps(record.model_dump(mode="json", include={"game", "deal"}) | asdict(found)))
         return
     mistakes = found.mistakes if args.fair else []
-    print(record.title(), found.text, *(one.text for one in mistakes), sep="\n")
+    print(
+        f"{record.title()}, by {judge.title}" if judge else record.title(),
+        found.text,
+        *(one.text for one in mistakes),
+        sep="\n",
+    )
     if move := next((one.move for one in mistakes), None) if args.fair else found.move:
         game = record.replayed(reveal=not args.fair)
         while len(game.moves) >= move:

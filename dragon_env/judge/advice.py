@@ -53,22 +53,27 @@ class Mistake:
     """Its number, from 1."""
     played: int
     better: int
-    cost: float
+    cost: float | None
     """In win chance."""
     text: str
 
 
 @dataclass(frozen=True)
 class Review:
-    """What a judge makes of a game."""
+    """What a judge makes of a game. Its figures are None where its win chances are not known to hold."""
 
-    chances: list[float]
+    chances: list[float] | None
     """Before the first move, and after each one."""
     mistakes: list[Mistake]
     """The costliest first."""
-    luck: float
+    luck: float | None
     """The win chance that the cards which showed have added, or taken away."""
     text: str
+    judge: str
+    """Its name."""
+
+
+_Costed = tuple[float, Mistake]
 
 
 def _history(game: Game) -> States:
@@ -198,7 +203,7 @@ def _before_cards_show(judge: Judge, states: States, moves: np.ndarray) -> np.nd
     return chances
 
 
-def _mistake(judge: Judge, state: States, made: Decision, shortcuts: bool, left: float) -> Mistake | None:
+def _mistake(judge: Judge, state: States, made: Decision, shortcuts: bool, left: float) -> _Costed | None:
     """A closer look at a move that `left` this win chance. Both must show that another move was better."""
     moves = np.union1d(np.flatnonzero(state.masks("useful", shortcuts)), [made.action])
     if len(moves) == 1:
@@ -210,20 +215,22 @@ def _mistake(judge: Judge, state: States, made: Decision, shortcuts: bool, left:
         return None
     plan = _plan(judge, state) if better == STOCK_ACTION and not shortcuts else []
     advice = first_step(before, plan if plan[:1] == [better] else [better])
-    text = (
-        f"Move {made.start + 1} ({before.describe(made.action)}) cost {100 * cost:.0f} points of win chance. "
-        f"Better: {advice}, with {in_percent(left + cost)}."
-    )
-    return Mistake(made.start + 1, made.action, better, cost, text)
+    move = f"Move {made.start + 1} ({before.describe(made.action)})"
+    if not judge.calibrated:
+        text = f"{move} looks like a mistake. Better: {advice}."
+        return cost, Mistake(made.start + 1, made.action, better, None, text)
+    text = f"{move} cost {100 * cost:.0f} points of win chance. "
+    text += f"Better: {advice}, with {in_percent(left + cost)}."
+    return cost, Mistake(made.start + 1, made.action, better, cost, text)
 
 
-def _summary(start: float, end: float, won: bool, mistakes: list[Mistake]) -> str:
+def _summary(start: float, end: float, won: bool, costs: list[float]) -> str:
     """The luck takes up the rounding, so that the whole numbers add up too."""
-    cost = sum(round(100 * one.cost) for one in mistakes)
+    cost = sum(round(100 * one) for one in costs)
     luck = round(100 * end) - round(100 * start) + cost
     ending = "The game was won" if won else f"It is {in_percent(end)} after the last move"
-    costs = f"the moves below cost {cost}" if mistakes else "no move was a clear mistake"
-    return f"The win chance began at {in_percent(start)}. {ending}. Luck gave {luck:+} points, and {costs}."
+    lost = f"the moves below cost {cost}" if costs else "no move was a clear mistake"
+    return f"The win chance began at {in_percent(start)}. {ending}. Luck gave {luck:+} points, and {lost}."
 
 
 def review(game: Game, judge: Any = None, *, shortcuts: bool = False) -> Review:
@@ -235,7 +242,7 @@ def review(game: Game, judge: Any = None, *, shortcuts: bool = False) -> Review:
     _check_game(game, "review")
     check_choice("shortcuts", shortcuts, (False, True))
     judge, states = Judge.load(game.rules, judge), _as_known(_history(game))
-    at_a_glance, unseen = judge.win_chance(states.observe()), count_unseen(states)
+    at_a_glance, unseen = judge.estimates(states.observe()), count_unseen(states)
     by_chance = (unseen[1:] < unseen[:-1]) & (unseen[:-1] > 1)
     left, moves = at_a_glance[1:].copy(), np.array(game.moves, np.int64)
     left[by_chance] = _before_cards_show(judge, states[:-1][by_chance], moves[by_chance])
@@ -245,13 +252,17 @@ def review(game: Game, judge: Any = None, *, shortcuts: bool = False) -> Review:
     suspects = {one.start: one for one in largest if drops[one] > SMALLEST_MISTAKE / 2}
     # Separate estimates of each position would also drift by the judge's own errors. Built from the end, the
     # curve moves only where cards show or a mistake is made.
-    chances, mistakes, luck = [float(at_a_glance[-1])], list[Mistake](), 0.0
+    chances, costed, luck = [float(at_a_glance[-1])], list[_Costed](), 0.0
     for at in reversed(range(len(moves))):
         chance = float(left[at]) if by_chance[at] else chances[-1]
         luck += chances[-1] - chance
         if at in suspects and (found := _mistake(judge, states[at], suspects[at], shortcuts, chance)):
-            mistakes.append(found)
-            chance += found.cost
+            costed.append(found)
+            chance += found[0]
         chances.append(chance)
-    mistakes.sort(key=lambda one: -one.cost)
-    return Review(chances[::-1], mistakes, luck, _summary(chances[-1], chances[0], game.won, mistakes))
+    mistakes = [one for _, one in sorted(costed, key=lambda pair: -pair[0])]
+    if not judge.calibrated:
+        verdict = "The worst move comes first" if mistakes else "No move looks like a mistake"
+        return Review(None, mistakes, None, f"{verdict}. There are no figures, as {judge.remedy}", judge.name)
+    text = _summary(chances[-1], chances[0], game.won, [cost for cost, _ in costed])
+    return Review(chances[::-1], mistakes, luck, text, judge.name)
