@@ -13,6 +13,7 @@ from dragon_env import Game, evaluate
 from dragon_env.cli import main
 from dragon_env.engine.cards import CARD_NAMES
 from dragon_env.formats.deal_files import MAX_FILE_BYTES, read_deals, read_games
+from dragon_env.formats.records import Deal, first_repeat
 from helpers import DATA, ROOT, YUKON, registered
 from plain import numbered_layout
 
@@ -588,6 +589,13 @@ def test_a_table_with_empty_cells_is_no_list(read, between, header, count, empty
     rows = [(str(deal), "" if at in empty else str(60 + at)) for at, deal in enumerate(DEALS[:count])]
     with pytest.raises(ValueError, match="looks like a table"):
         read("\n".join(map(between.join, header + rows)))
+
+
+@pytest.mark.parametrize("name", ["dragon", "dragon-mini"])
+def test_the_first_repeat_is_found_by_number_or_by_cards(read, name):
+    assert first_repeat(read("9 5 7 8", name)) is None
+    assert first_repeat(deals := read("9 5 7 7 5 7", name)) == first_repeat(list(deals)) == (3, 4)
+    assert first_repeat([*deals[:3], Deal(game=name, layout=numbered_layout(name, 5))]) == (2, 4)
 
 
 def test_deal_0_can_be_listed(read):

@@ -1,6 +1,7 @@
 """Deals and game records, as they are stored. docs/formats.md describes them."""
 
 import json
+import math
 from collections.abc import Sequence
 from itertools import chain
 from typing import Annotated, Any, Literal, TypeVar
@@ -27,6 +28,7 @@ from dragon_env.registry import register
 
 MAX_MOVES = 10_000
 _ACTIONS = tuple(range(N_ACTIONS))
+_ORDERS_ENOUGH = 1 << 80  # of a deck, so that no two of a million numbers can be expected to share one
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -154,6 +156,20 @@ def deal_numbers(deals: Sequence[Deal]) -> np.ndarray | None:
         return np.asarray(deals.numbers, np.uint64)
     numbers = [deal.deal for deal in deals]
     return None if None in numbers else np.array(numbers, np.uint64)
+
+
+def first_repeat(deals: Sequence[Deal]) -> tuple[int, int] | None:
+    """The places, from 1, of the first two starts of one game that have the same cards in the same places."""
+    numbers = deal_numbers(deals)
+    if numbers is None or not deals or math.factorial(GAMES[deals[0].game].deck_size) < _ORDERS_ENOUGH:
+        first_met: dict[str, int] = {}
+        pairs = ((first_met.setdefault(deal.identity(), at), at) for at, deal in enumerate(deals, 1))
+        return next(((first, at) for first, at in pairs if first != at), None)
+    ordered = np.sort(numbers)
+    if (ordered[1:] != ordered[:-1]).all():
+        return None
+    second = np.argsort(numbers, kind="stable")[1:][ordered[1:] == ordered[:-1]].min()
+    return int((numbers == numbers[second]).argmax()) + 1, int(second) + 1
 
 
 class Record(Deal):
