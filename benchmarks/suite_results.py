@@ -21,7 +21,7 @@ from dragon_env.formats.results import Result
 from dragon_env.jobs.workers import Workers
 from dragon_env.reporting.floors import AGENTS
 from dragon_env.reporting.publishing import store_baseline
-from dragon_env.reporting.suite_report import published_report
+from dragon_env.reporting.report import published_report
 from dragon_env.reporting.suite_score import DEALS, scale
 from dragon_env.statistics import mean_rate_interval, wilson_interval
 

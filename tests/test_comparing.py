@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -218,6 +219,36 @@ def test_a_report_leaves_no_seed_out_and_mixes_no_methods(runs, seeds, tmp_path)
     path.write_text(path.read_text().replace('"width": 4', '"width": 8'))
     with pytest.raises(ValueError, match="differ in width"):
         report(runs[::2])
+
+
+def test_a_report_draws_a_users_own_curves(dragon, seeds, tmp_path):
+    curves = [([0, 500], [0.0, 0.1 * (seed + 1)]) for seed in range(3)]
+    (axes,) = report({"mine": seeds}, baselines=[], curves={"mine": curves}).curves().axes
+    assert axes.lines[0].get_xydata() == pytest.approx(np.array([[0, 0], [500, 0.2]]))
+    seeds[0].save(result := tmp_path / "mine.json")
+    (curve := tmp_path / "curve.csv").write_text("\nMoves, win_rate,loss\n0,0,3\n1e3,0.25,2\n,,\n")
+    dragon("report", "--row", "a", str(result), "--curve", "a", str(curve), "--out", str(tmp_path))
+    assert (tmp_path / "curves.png").exists()
+    for given, cause in [
+        ({"other": curves}, "no such row"),
+        ({"mine": curves[:2]}, "3 seeds, but 2 curves"),
+        ({"mine": [([0, 5], [3, 20])]}, "not percentages"),
+        ({"mine": [([5, 0], [0, 0])]}, "must rise"),
+        ({"mine": [([0, 5], [0])]}, "equally long"),
+        ({"mine": result}, "first line is moves,win_rate"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            report({"mine": seeds}, baselines=[], curves=given)
+
+
+def test_verify_takes_runs(dragon, runs, tmp_path):
+    assert dragon("verify", *runs).endswith("Verified 3 of 3 files.\n")
+    run = shutil.copytree(DATA / "formats" / "run-1", tmp_path / "run")
+    assert "holds no result: make one with dragon eval" in dragon("verify", "run", status=2)
+    evaluate(run, "dragon", 2, out=run / "test.json")
+    evaluate("fast-ppo", "dragon", 2, out=run / "other.json")
+    assert main(["verify", "run/test.json", runs[0]]) == 0
+    assert main(["verify", "run"]) == 1
 
 
 def test_other_steps_never_pass_for_the_environments(runs, tmp_path):

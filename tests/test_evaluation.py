@@ -51,6 +51,34 @@ def test_a_game_that_is_cut_off_is_lost_and_illegal_actions_are_counted():
     assert (result.wins, result.illegal_actions, result.mean_moves) == (0, 1500, 0)
 
 
+@pytest.mark.parametrize("keywords", [{}, {"shortcuts": True}, {"autoplay": True}, {"mask": "legal"}])
+def test_a_result_counts_how_its_games_ended(keywords):
+    result = evaluate("random", "klondike3", 60, keywords=keywords)
+    ends = States.of(record.replayed() for record in result.records)
+    stuck = ~ends.masks("useful", "shortcuts" in keywords).any(axis=1) & ~result.won
+    assert (result.endings.get("won", 0), sum(result.endings.values())) == (result.wins, 60)
+    assert (
+        0
+        < result.endings["only_repeats"]
+        == 60 - result.wins - result.cut_off - result.endings.get("dead_end", 0)
+    )
+    assert (
+        result.endings.get("dead_end", 0) <= stuck.sum() <= result.endings.get("dead_end", 0) + result.cut_off
+    )
+    assert f"{result.endings['only_repeats']} with only repeats left" in str(result)
+    result.endings["won"] = result.wins + 1
+    assert "endings are given as" in verify(result)[0]
+
+
+def test_no_game_ends_for_its_repeats_where_they_are_allowed():
+    for shortcuts in (False, True):
+        result = evaluate("random", "klondike3", 40, keywords={"repeats": "allow", "shortcuts": shortcuts})
+        assert "only_repeats" not in result.endings
+    assert evaluate(lambda _, masks: masks.argmin(axis=1), "dragon", 2, illegal_limit=2).endings == {
+        "illegal_limit": 2
+    }
+
+
 def test_a_partial_function_and_a_class_are_agents():
     class First:
         __call__ = staticmethod(first_move)

@@ -1,16 +1,20 @@
 """An interrupted run resumes, and its result is that of one agent on the right deals."""
 
+import functools
 import json
 import shutil
 
+import numpy as np
 import pytest
+import torch
 
 from dragon_env import evaluate, load_result
-from dragon_env.evaluation import evaluate as evaluating
-from dragon_env.jobs.fingerprints import fingerprint
+from dragon_env.evaluation import luck
+from dragon_env.evaluation import player as evaluating
 from dragon_env.jobs.journal import Job, running
 from dragon_env.jobs.workers import Workers
-from helpers import DATA, run_python
+from dragon_env.runs.key import share_to_replay
+from helpers import DATA
 
 
 class Agent:
@@ -56,7 +60,7 @@ def test_an_interrupted_run_resumes(play, tmp_path):
     with pytest.raises(ValueError, match="other settings"):
         play(Agent(), seed=1)
     result = play(Agent())
-    assert play.shards == 3 + 5  # the spot checks, and those that were left
+    assert play.shards == 30  # nothing tells who it is, so all are played again
     assert result.records == evaluate(Agent(), "dragon", 120).records
     assert load_result(tmp_path / "result.json") == result
     assert [path.name for path in tmp_path.iterdir()] == ["result.json"]
@@ -97,11 +101,13 @@ def test_an_agent_may_vouch_for_itself(play):
     ],
 )
 def test_a_damaged_line_is_played_again(play, damage):
-    journal = play(Agent(), stop_after=5, deals=40, keywords={"autoplay": True})
+    agent = Agent()
+    agent.fingerprint = "version 1"
+    journal = play(agent, stop_after=5, deals=40, keywords={"autoplay": True})
     damage(lines := journal.read_text().splitlines())
     journal.write_bytes("".join(f"{line}\n" for line in lines).encode())
-    result = play(Agent(), deals=40, keywords={"autoplay": True})
-    assert play.shards <= 7
+    result = play(agent, deals=40, keywords={"autoplay": True})
+    assert play.shards <= 6
     assert result.records == evaluate(Agent(), "dragon", 40, keywords={"autoplay": True}).records
 
 
@@ -109,7 +115,7 @@ def first_move(observations, masks):
     return masks.argmax(axis=1)
 
 
-@pytest.mark.parametrize("sample", ["result-1.json.journal", "journal-2.jsonl"])
+@pytest.mark.parametrize("sample", ["result-1.json.journal", "journal-2.jsonl", "journal-3.jsonl"])
 def test_a_stored_journal_resumes(play, tmp_path, sample):
     line = json.loads((DATA / "formats" / sample).read_text().splitlines()[1])
     shutil.copy(DATA / "formats" / sample, tmp_path / "result.json.journal")
@@ -119,43 +125,79 @@ def test_a_stored_journal_resumes(play, tmp_path, sample):
 
 def test_a_version_1_journal_of_the_solver_is_kept_up_to_its_first_damaged_line(tmp_path):
     job = Job(lambda shard: ["new"] * len(shard), range(6), 2, "settings")
-    header = {"format": "dragon-journal", "version": 1, "job": job.digest()}
+    header = {"format": "dragon-journal", "version": 1, "job": job.digest("settings")}
     lines = header, ["old", "old"], None, ["old", "old"]
     (tmp_path / "out.journal").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     with running(job, Workers(1), tmp_path / "out", progress=False) as results:
         assert list(results) == ["old"] * 2 + ["new"] * 4
 
 
-SOURCE = """
-import functools, numpy
-WEIGHTS = numpy.arange(3)
-
-@functools.cache
-def bonus():
-    return 1
-
-class Agent:
-    @property
-    def depth(self):
-        return 2
-
-    def __call__(self, observations, masks, noise=4):
-        return WEIGHTS + bonus() + self.depth
-
-agent = Agent()
-agent.width = 5
-"""
+def test_known_weights_are_spot_checked_unless_they_play_through_wrappers(play, tmp_path):
+    agent = Agent()
+    agent.weights_digest = "mine"
+    play(agent, stop_after=25)
+    other = Agent()
+    other.weights_digest = "other"
+    with pytest.raises(ValueError, match=r"other settings, in weights_digest \('mine' and 'other'\)"):
+        play(other)
+    play(agent)
+    assert play.shards == 3 + 5
+    key = load_result(tmp_path / "result.json").key | {"fingerprint": "vouched"}
+    assert [share_to_replay(key, key | {"wrapped": wrapped}) for wrapped in (None, True)] == [0, 1]
 
 
-def test_a_fingerprint_follows_code_globals_and_state():
-    def of(source):
-        exec(source, names := {"__name__": "mine"})
-        return fingerprint(names["agent"])
-
-    assert of(SOURCE) == of(f"# a comment\n{SOURCE}")
-    assert len({of(SOURCE), *(of(SOURCE.replace(digit, "9")) for digit in "12345")}) == 6
+def test_a_budget_may_be_declared_on_resuming(play):
+    play(Agent(), stop_after=2, deals=12)
+    assert play(Agent(), deals=12, budget=1000).budget == 1000
 
 
-def test_a_fingerprint_is_the_same_in_another_process():
-    code = f"{SOURCE}\nfrom dragon_env.jobs.fingerprints import fingerprint\nprint(fingerprint(agent))"
-    assert run_python("-c", code) == run_python("-c", code)
+class Sampler(Agent):
+    def __init__(self, sample):
+        self.sample = sample
+
+    def __call__(self, observations, masks):
+        return (self.sample(masks.shape) * masks + masks).argmax(axis=1)
+
+
+@pytest.mark.parametrize("sample", [np.random.random, lambda shape: torch.rand(shape).numpy()])
+def test_an_agent_that_samples_from_a_global_generator_resumes(play, sample):
+    def next_numbers(between):
+        np.random.seed(1), torch.manual_seed(1)
+        between()
+        return sample((3,)).tolist()
+
+    assert next_numbers(lambda: play(Sampler(sample), stop_after=2, deals=12)) == next_numbers(int)
+    result = play(Sampler(sample), deals=12)
+    assert result.records == evaluate(Sampler(sample), "dragon", 12).records
+    assert result.records != evaluate(Sampler(sample), "dragon", 12, seed=1).records
+
+
+def test_an_agent_that_cannot_repeat_its_games_loses_none_once_it_is_vouched_for(play):
+    agent = Sampler(np.random.default_rng().random)
+    play(agent, stop_after=2, deals=12)
+    agent.fingerprint = "any"
+    with pytest.raises(ValueError, match="set its `fingerprint` to 'Sampler'"):
+        play(agent, deals=12)
+    agent.fingerprint = "Sampler"
+    play(agent, deals=12)
+    assert play.shards == 1
+
+
+def test_the_measure_of_luck_resumes(tmp_path, monkeypatch):
+    measure, calls = luck._measure, []
+
+    def stopping(judge, records):
+        calls.append(len(records))
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return measure(judge, records)
+
+    monkeypatch.setattr(luck, "_measure", stopping)
+    monkeypatch.setattr(luck, "_SHARD", 4)
+    run = functools.partial(evaluate, "heuristic", "dragon", 11, luck=True, workers=1)
+    with pytest.raises(KeyboardInterrupt):
+        run(out=tmp_path / "result.json")
+    resumed = run(out=tmp_path / "result.json")
+    assert calls == [4, 4, 4, 3]
+    assert resumed.luck_adjusted == run().luck_adjusted
+    assert [path.name for path in tmp_path.iterdir()] == ["result.json"]

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from dragon_env import compare, evaluate, language, load_result, report, verify
+from dragon_env import compare, evaluate, evaluate_suite, language, load_result, report, verify
 from helpers import DATA, ROOT, YUKON, needs_module, registered
 from scripted import first_offer, offers_in, stumbling
 from wrappings import WRAPPINGS, wrapped
@@ -164,7 +164,7 @@ def test_an_interrupted_run_pays_for_no_answer_twice(tmp_path, in_flight, error)
     out, before, after = {"out": tmp_path / "model.json"}, Sampling(6, error), Sampling()
     with pytest.raises(error, match="the server is down"):
         play(before, evaluated=out, in_flight=in_flight)
-    result = play(after, evaluated=out)
+    result = play(after, evaluated=out, name="Sampling")
     assert (answers(result), verify(result)) == (sorted(before.paid + after.paid), [])
     assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
 
@@ -173,8 +173,10 @@ def test_a_journal_serves_one_model_and_survives_damage(tmp_path):
     out, before, journal = {"out": tmp_path / "model.json"}, Sampling(6), tmp_path / "model.json.journal"
     with pytest.raises(ConnectionError):
         play(before, evaluated=out)
-    with pytest.raises(ValueError, match="changed since"):
-        play(Sampling(model="large"), evaluated=out)
+    stored = journal.read_bytes()
+    with pytest.raises(ValueError, match="a model with no name") as refusal:
+        play(Sampling(), evaluated=out)
+    assert (journal.read_bytes(), "remove" in str(refusal.value)) == (stored, False)
     for options in ({"name": "large"}, {"history": 1}):
         with pytest.raises(ValueError, match="other settings"):
             play(Sampling(), evaluated=out, **options)
@@ -183,6 +185,50 @@ def test_a_journal_serves_one_model_and_survives_damage(tmp_path):
     result = play(Sampling(model="the same, mended"), evaluated=out, name="Sampling")
     assert (set(before.paid[:2]) <= set(answers(result)), before.paid[2] in answers(result)) == (True, False)
     assert verify(result) == []
+
+
+@pytest.mark.parametrize("offers", [True, False])
+def test_the_suite_resumes_and_pays_for_no_answer_twice(tmp_path, offers):
+    paid = []
+
+    def ask(messages):
+        paid.append(None)
+        if len(paid) == 4:
+            raise ConnectionError
+        return "resign"
+
+    def score(**options):
+        return evaluate_suite(
+            language.agent(ask, offers=offers, **options), deals=1, out=tmp_path, progress=False
+        )
+
+    with pytest.raises(ConnectionError):
+        score()
+    with pytest.raises(ValueError, match=r"go on with .*name='ask'"):
+        score()
+    with pytest.raises(ValueError, match=r"differs in its answer_limit .*: name another folder"):
+        score(name="ask", answer_limit=7)
+    assert (score(name="ask").deals, len(paid)) == (1, 9)
+
+
+def test_long_answers_give_a_result_that_opens(tmp_path, monkeypatch):
+    def ask(messages):
+        return "Hm. " * 100_000 + "\n" + first_offer(messages)
+
+    options = {
+        "deals": DEALS[:1],
+        "evaluated": {"out": tmp_path / "model.json"},
+        "name": "wordy",
+        "answer_limit": 3,
+    }
+    with monkeypatch.context() as patch:
+        patch.setattr("dragon_env.formats.results.MAX_RESULT_BYTES", 1 << 20)
+        with pytest.raises(ValueError, match="could not be read again"):
+            play(ask, **options)
+    assert [path.name for path in tmp_path.iterdir()] == ["model.json.journal"]
+    result = play(lambda messages: 1 / 0, **options)
+    monkeypatch.setattr("dragon_env.formats.results.read_json", None)  # which takes only smaller files
+    assert load_result(tmp_path / "model.json") == result
 
 
 def test_a_stored_journal_of_answers_resumes(tmp_path):

@@ -28,7 +28,7 @@ from stable_baselines3.common.vec_env import (
 from dragon_env import evaluate, load_agent
 from dragon_env.cli import main
 from dragon_env.evaluation.agents import prepare
-from dragon_env.jobs.fingerprints import fingerprint
+from dragon_env.evaluation.models import Predictor
 from dragon_env.sb3 import make_vec_env
 from dragon_env.wrappers import WinnableDeals
 
@@ -280,9 +280,9 @@ def test_a_zip_plays_as_its_model_does(tmp_path, capsys):
     assert (main(command), main([*command, "--wrap", "test_models:flat_stack"])) == (2, 0)
     assert "can run code" in capsys.readouterr().err
     first, second = (load_agent(tmp_path / "model.zip", "dragon") for _ in range(2))
-    assert fingerprint(first) == fingerprint(second)
+    assert Predictor(first).identity == Predictor(second).identity
     next(second.parameters()).data[0, 0] += 1
-    assert fingerprint(first) != fingerprint(second)
+    assert Predictor(first).identity != Predictor(second).identity
 
 
 def test_what_cannot_be_repeated_is_refused(tmp_path):

@@ -99,18 +99,16 @@ def test_a_resumed_run_has_no_score_until_it_is_evaluated_again(refused):
     refused([run], "finish it with --resume")
 
 
-def test_a_result_without_a_digest_opens_unless_the_run_now_plays_otherwise(refused, caplog):
-    run = make_run("run", 0)
-    result = evaluated(run)
-    without_origin(run / "test.json")
-    assert report(run, baselines=[]).rows[0].win_rate == result.win_rate
-    os.utime(run / "test.json", (0, 0))  # as after a copy
-    assert report(run, baselines=[]).rows[0].win_rate == result.win_rate
-    retrain(run, -1)
-    refused([run], "not of the weights")
-    assert not caplog.text
-    report(retrain(run, 1, policy="no_such_module:Network"), baselines=[])
-    assert "would run a module's code" in caplog.text
+def test_a_result_that_names_no_weights_gets_no_budget_from_the_run_around_it():
+    run = Path(shutil.copytree(DATA / "formats" / "run-4", "run"))
+    agent = dragon_agents.load(run)
+    evaluate(agent, "dragon", DEALS, out="own.json")
+    evaluate(lambda *seen: agent(*seen), "dragon", DEALS, keywords=agent.keywords, out=run / "test.json")
+    (row,) = report(run, baselines=[]).rows
+    assert row.steps is None
+    assert "its budget in single moves is not known" in row.outside_protocol
+    os.replace("own.json", run / "test.json")
+    assert report(run, baselines=[]).rows[0].steps == agent.identity.training_moves
 
 
 def test_real_seeds_are_seeds():
@@ -170,12 +168,11 @@ def test_a_fixed_agent_has_seeds_only_if_they_change_its_play():
         compare([random[0], evaluate("random", "dragon", DEALS, seed=1, keywords={"autoplay": True})], random)
 
 
-def test_different_lambdas_are_different_methods():
+def test_nothing_but_a_name_for_the_row_makes_seeds_of_two_lambdas():
     first = evaluate(lambda observations, masks: masks.argmax(1), "dragon", DEALS)
     last = evaluate(lambda observations, masks: masks.cumsum(1).argmax(1), "dragon", DEALS, seed=1)
-    for call in (lambda: compare([first, last], first), lambda: report([first, last])):
-        with pytest.raises(ValueError, match="differ in their code"):
-            call()
+    with pytest.raises(ValueError, match="name each row"):
+        report([first, last])
     assert len(report({"first": first, "last": last}, baselines=[]).rows) == 2
     assert len(report({"mine": [first, last]}, baselines=[]).rows[0].seeds) == 2
 

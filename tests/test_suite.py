@@ -14,6 +14,7 @@ import dragon_env
 import suite_coverage
 from dragon_env import GAMES, Game, States, baseline, evaluate, evaluate_suite, suite, suite_score
 from dragon_env.cli import main
+from dragon_env.learning import FastPolicy, Loss, Network, Rollouts
 from dragon_env.reporting.suite_score import scale
 from helpers import YUKON, registered, run_python
 
@@ -134,8 +135,8 @@ def test_results_that_have_no_one_score_are_refused(played):
         "dragon is no game of the suite": [*results, evaluate("first", "dragon", 2)],
         "2 results of suite.yukon": results + results,
         "one run is given twice": [results, played[0]],
-        "differ in their agent": changed("first"),
-        "differ in their keywords": changed(reveal=True),
+        "differ in their player": changed("first"),
+        "differ in their reveal": changed(reveal=True),
         "differ in their number of deals": changed(deals=24),
         "differ in their kind of deals": changed(deals=dragon_env.VALIDATION_DEALS[:25]),
         "these were chosen": [evaluate("first", rules, [5]) for rules in TEST],
@@ -171,7 +172,9 @@ def test_an_interrupted_split_resumes_but_not_with_another_agent(tmp_path):
     for cause, change in {
         "deals": {"validation": True},
         "seed": {"seed": 1},
-        "budget": {"budget": 5},
+        "trained": {"budget": 5},
+        "wrapped": {"wrap": lambda env: env},
+        "illegal_limit": {"illegal_limit": 3},
     }.items():
         with pytest.raises(ValueError, match=f"differs in its {cause}"):
             evaluate_suite(agent, **how | change)
@@ -201,8 +204,66 @@ def test_the_command_gives_the_score_and_report_draws_it(played, tmp_path, capsy
 
 def test_the_figure_shows_each_rows_interval(played):
     made = dragon_env.report({"$mine": iter([played[1]])}, baselines=[])
-    _games, interval, mean = made.scores().axes[0].lines[:3]
-    assert (tuple(interval.get_xdata()), list(mean.get_xdata())) == (played[1].ci95, [played[1].score])
+    _games, *drawn = (tuple(line.get_xdata()) for line in made.scores().axes[0].lines[:4])
+    assert drawn == [played[1].ci95, played[1].ci95_these_games, (played[1].score,)]
+
+
+def test_scores_are_compared_by_game_and_deal(played, capsys):
+    folder, ours = played
+    found, theirs = (
+        dragon_env.compare(ours, suite_score("generalist-1m")),
+        suite_score("generalist-1m").results,
+    )
+    gaps = [
+        (mine.won - np.mean([seed[at].won[:25] for seed in theirs], axis=0)) / np.diff(scale(mine.game))
+        for at, mine in enumerate(ours.results[0])
+    ]
+    assert (found.games, found.difference) == (8 * 25, pytest.approx(np.mean(gaps)))
+    assert found.ci95[0] < found.difference < found.ci95[1]
+    assert (found.ci95[0] < 0 < found.ci95[1]) == (found.p_value > 0.05)
+    same = dragon_env.compare(ours, suite_score("heuristic"))
+    assert (same.difference, same.only_first, same.p_value) == (0, 0, 1)
+    assert main(["compare", str(folder), "generalist-1m", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["difference"] == found.difference
+    assert main(["compare", "heuristic", "random-shortcuts", "--split", "train"]) == 0
+    gap = suite_score("heuristic", "train").score - suite_score("random-shortcuts", "train").score
+    assert f"difference: {gap:+.3f}" in capsys.readouterr().out
+    for other, cause in [
+        (ours.results[0][0], "only with another"),
+        (suite_score("heuristic", "train"), "splits"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            dragon_env.compare(ours, other)
+
+
+def policy_after_a_rollout(game, seed=0):
+    network = Network(policy=True, seed=seed)
+    rollouts = Rollouts(network, game, 4, 4)
+    rollouts.play(0.99, 0.9)
+    rollouts.learn(0.001, 16, Loss(), 0.0)
+    return lambda rules: FastPolicy(rules.name, network.weights)
+
+
+def test_specialists_have_no_one_score():
+    results = [
+        evaluate(policy_after_a_rollout(TRAIN[0].name, at)(rules), rules, 2) for at, rules in enumerate(TEST)
+    ]
+    with pytest.raises(ValueError, match="not of one agent"):
+        suite_score(results)
+
+
+def test_rules_that_were_trained_on_are_not_new_under_any_name():
+    with registered(YUKON):
+        policy = policy_after_a_rollout("yukon")
+    found = suite_score([evaluate(policy(rules), rules, 2) for rules in TEST])
+    assert "it was trained on the rules of suite.yukon" in found.outside_protocol[-1]
+
+    def agent(observations, masks):
+        raise AssertionError
+
+    agent.identity = policy(TEST[0]).identity
+    with pytest.raises(ValueError, match=r"trained on the rules of suite\.yukon"):
+        evaluate_suite(agent)
 
 
 def test_the_published_floors_and_verdicts_are_those_of_today():

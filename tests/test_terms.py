@@ -4,6 +4,7 @@ import functools
 import json
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
 
@@ -21,11 +22,11 @@ from dragon_env import (
 )
 from dragon_env.cli import main
 from dragon_env.evaluation.agents import prepare
-from dragon_env.evaluation.origins import terms
+from dragon_env.evaluation.declared import carried_by
 from dragon_env.formats.baselines import load_scored
 from dragon_env.formats.results import Summary
 from dragon_env.reporting.floors import PUBLISHED
-from dragon_env.reporting.protocol import departures
+from dragon_env.reporting.protocol import UNDECLARED, departures
 from dragon_env.runs.folder import load_training
 from dragon_env.runs.weights import read_weights, write_weights
 from helpers import DATA
@@ -43,6 +44,10 @@ def first_move(observations, masks):
     return masks.argmax(axis=1)
 
 
+def any_move(observations, masks):
+    return (np.random.random(masks.shape) * masks + masks).argmax(axis=1)
+
+
 def only_row(method):
     (row,) = report({"mine": method}, baselines=[]).rows
     return row
@@ -50,14 +55,14 @@ def only_row(method):
 
 def found_in(agent, game="dragon"):
     """What a result would say of an agent, with no game played."""
-    return terms(prepare(agent, game)[0], None, (), None)
+    return dict(carried_by(prepare(agent, game)[0]))
 
 
 def test_a_count_that_left_autoplay_out_is_never_shown_as_single_moves():
     old = load_scored(FORMATS / "baseline-1-autoplay.json")
     assert (old[0].wins, old[0].training.curve[0][-1]) == (8116, 999_424)
     assert (only_row(old).steps, only_row(old).outside_protocol) == (None, (UNKNOWN,))
-    assert compare(old, evaluate("first", "dragon-mini", 5, budget=1000)).budgets == (None, 1000)
+    assert compare(old, evaluate(first_move, "dragon-mini", 5, budget=1000)).budgets == (None, 1000)
     legend = report({"old": old}, baselines=[]).curves().axes[0].get_legend()
     assert legend.get_texts()[0].get_text() == "old (steps are the agent's own actions)"
     budgets = [load_training(FORMATS / run).budget for run in ("run-1", "run-2-overlap", "run-2", "run-4")]
@@ -67,8 +72,8 @@ def test_a_count_that_left_autoplay_out_is_never_shown_as_single_moves():
 def test_an_older_result_of_such_a_run_is_no_seed_of_a_new_one():
     new = load_result(FORMATS / "result-1-labels.json")
     settings = new.training_settings | {"seed": 1}
-    stored = new.model_dump(exclude={"labels", "budget"}) | {"training_settings": settings}
-    old = type(new)(**stored | {"weights_digest": "other"})
+    stored = new.model_dump(exclude={"labels", "budget", "per_seed"}) | {"training_settings": settings}
+    old = type(new)(**stored | {"weights_digest": "other"}).with_labels(*new.labels)
     with pytest.raises(ValueError, match="differ in steps"):
         compare([new, old], new)
 
@@ -84,8 +89,8 @@ def test_the_steps_of_an_older_example_are_single_moves_unless_it_had_autoplay()
 
 def test_a_record_of_a_later_release_is_refused(tmp_path):
     record = json.loads((FORMATS / "run-4" / "result.json").read_text())
-    (tmp_path / "result.json").write_text(json.dumps(record | {"version": 3}))
-    with pytest.raises(ValueError, match="is version 3"):
+    (tmp_path / "result.json").write_text(json.dumps(record | {"version": 99}))
+    with pytest.raises(ValueError, match="is version 99"):
         report(tmp_path)
 
 
@@ -102,27 +107,36 @@ def test_labels_go_from_starting_weights_to_the_report(tmp_path, capsys):
     dragon_agents.train(settings, "run")
     dragon_agents.resume("run", budget=400)
     result, labels = evaluate("run", "dragon", 5, out="run/test.json"), ("teacher", "init")
-    assert (tuple(result.labels), result.budget) == (labels, 400)
+    budget = header.environment_steps + 400
+    assert (tuple(result.labels), result.budget) == (labels, budget)
     assert "it had:   a teacher, starting weights" in str(result)
     assert found_in(dragon_agents.load("run").policy)["labels"] == list(labels)
     assert main(["baseline", "mine", "run/test.json", "--out", "row.json"]) == 0
     for source in (result, "run", "row.json"):
         assert only_row(source).labels == labels
-        assert "no budget counts the training of its starting weights" in only_row(source).outside_protocol
+        assert not any("starting weights" in reason for reason in only_row(source).outside_protocol)
     assert compare(result, baseline("dragon", "planner")).labels == (labels, ("search",))
     assert main(["compare", "row.json", "ppo"]) == 0
     printed = capsys.readouterr().out
-    assert "with a budget of 400 single moves, a teacher, starting weights" in printed
+    assert f"with a budget of {budget:,} single moves, a teacher, starting weights" in printed
     assert "with an unknown budget" in printed
-    with pytest.raises(ValueError, match="known to be 400 single moves"):
+    with pytest.raises(ValueError, match=f"known to be {budget:,} single moves"):
         evaluate("run", "dragon", 5, budget=100)
 
 
 def test_searches_and_shipped_agents_label_themselves():
     planner = load_agent("planner", "dragon")
-    for agent in (planner, functools.partial(planner), SearchAgent("dragon", lambda states: states.progress)):
-        assert (found_in(agent)["labels"], found_in(agent)["trained"]) == (["search"], None)
-    assert (found_in("heuristic")["labels"], found_in("heuristic")["trained"]) == ([], None)
+    for agent, labels, trained, player in [
+        (planner, ["search"], False, "planner"),
+        (functools.partial(planner), ["search"], False, None),
+        (SearchAgent("dragon", lambda states: states.progress), ["search"], None, None),
+        ("heuristic", [], False, "heuristic"),
+    ]:
+        assert [found_in(agent)[name] for name in ("labels", "trained", "player")] == [
+            labels,
+            trained,
+            player,
+        ]
     assert all(found_in(name)["trained"] for name in ("ppo", "judge", "best"))
     for game in ("dragon", "dragon-full"):
         started = bool(read_weights(dragon_env.judge.weights_file(game))[0].settings["init"])
@@ -154,7 +168,10 @@ def test_a_model_tells_of_its_critic_and_keeps_what_it_declares(critic):
 
 def test_a_user_declares_labels_and_a_budget(capsys, tmp_path):
     declared = ["--labels", "critic", "search", "--budget", "1000000"]
-    assert main(["eval", "--agent", "first", "--deals", "5", "--out", "said.json", *declared]) == 0
+    assert (
+        main(["eval", "--agent", "test_terms:first_move", "--deals", "5", "--out", "said.json", *declared])
+        == 0
+    )
     evaluate(first_move, "dragon", 5, out="silent.json")
     assert main(["baseline", "mine", "silent.json", "--out", "row.json", *declared]) == 0
     said = evaluate(first_move, "dragon", 5, keywords={"critic": True}, labels="search", budget=1_000_000)
@@ -173,11 +190,39 @@ def test_a_user_declares_labels_and_a_budget(capsys, tmp_path):
 
 @pytest.mark.parametrize("other", [{"labels": "teacher"}, {"budget": 10_000_000}])
 def test_seeds_have_the_same_terms(other):
-    first = evaluate("random", "dragon", 5, budget=1_000_000)
-    assert only_row([first, evaluate("random", "dragon", 5, seed=1, budget=999_424)]).steps == 1_000_000
-    assert only_row([first, evaluate("random", "dragon", 5, seed=1)]).steps is None
+    def play(seed, **declared):
+        return evaluate(any_move, "dragon", 5, seed=seed, **declared)
+
+    first = play(0, budget=1_000_000)
+    assert only_row([first, play(1, budget=999_424)]).steps == 1_000_000
+    assert only_row([first, play(1)]).steps is None
     with pytest.raises(ValueError, match=f"differ in {next(iter(other))}"):
-        only_row([first, evaluate("random", "dragon", 5, seed=1, **{"budget": 1_000_000} | other)])
+        only_row([first, play(1, **{"budget": 1_000_000} | other)])
+
+
+def test_an_agent_that_declares_nothing_is_marked_as_unknown(capsys):
+    silent, fixed = (evaluate(first_move, "dragon", 1000, trained=said) for said in (None, False))
+    assert (silent.trained, only_row(silent).outside_protocol) == (None, (UNDECLARED,))
+    assert "training: unknown" in str(silent)
+    assert (fixed.wins, fixed.trained, only_row(fixed).outside_protocol) == (silent.wins, False, ())
+    assert main(["eval", "--agent", "test_terms:first_move", "--deals", "2", "--untrained", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["trained"] is False
+    silent.save("silent.json")
+    assert main(["baseline", "mine", "silent.json", "--untrained", "--out", "row.json"]) == 0
+    assert only_row("row.json").outside_protocol == ()
+
+
+@pytest.mark.parametrize(
+    ("agent", "declared", "cause"),
+    [
+        ("fast-ppo", {"trained": False}, "it is not untrained"),
+        (first_move, {"trained": False, "budget": 5}, "it is not untrained"),
+        (first_move, {"trained": "no"}, "trained must be"),
+    ],
+)
+def test_a_declaration_cannot_go_against_what_is_known(agent, declared, cause):
+    with pytest.raises(ValueError, match=cause):
+        evaluate(agent, "dragon", 1, **declared)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +230,13 @@ def test_seeds_have_the_same_terms(other):
     [
         (3, {}, []),
         (3, {"games": 1000, "budget": 99_000_000, "labels": ["search", "teacher", "critic"]}, []),
-        (1, {"trained": None, "budget": None}, []),
+        (1, {"trained": False, "budget": None}, []),
+        (3, {"trained": None, "budget": None}, [UNDECLARED]),
+        (
+            3,
+            {"training_moves": 0},
+            ["its training stopped short of its budget, after as few as 0 single moves"],
+        ),
         (2, {}, ["it has fewer than 3 training seeds"]),
         (3, {"games": 999}, ["it played fewer than 1,000 deals"]),
         (3, {"split": "validation"}, ["it did not play the first test deals"]),
@@ -195,7 +246,10 @@ def test_seeds_have_the_same_terms(other):
     ],
 )
 def test_the_protocol_is_checked(seeds, changes, reasons):
-    runs = [run.model_copy(update=changes) for run in baseline("klondike3", "ppo-1m")[:seeds]]
+    runs = [
+        run.model_copy(update={"training_moves": None} | changes)
+        for run in baseline("klondike3", "ppo-1m")[:seeds]
+    ]
     assert departures(runs) == reasons
 
 

@@ -77,6 +77,13 @@ def add_terms(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--budget", type=int, metavar="MOVES", help="declare the single moves of its training"
     )
+    parser.add_argument(
+        "--untrained",
+        dest="trained",
+        action="store_const",
+        const=False,
+        help="declare that it does not learn",
+    )
 
 
 def add_budget(parser: argparse.ArgumentParser) -> None:

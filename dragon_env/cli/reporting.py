@@ -13,16 +13,21 @@ from dragon_env.reporting.publishing import store_baseline
 from dragon_env.reporting.report import report
 
 
+def _by_name(flag: str, lists: list[list[str]] | None) -> dict[str, list[Path]]:
+    named: dict[str, list[Path]] = {}
+    for name, *paths in lists or []:
+        if not paths:
+            raise ValueError(f"{flag} takes a name and then a path for each seed, but {name} has none")
+        named.setdefault(name, []).extend(map(Path, paths))
+    return named
+
+
 def _report(args: argparse.Namespace) -> None:
     """Turn runs and results into the table and curves of a paper, beside the baselines."""
     if bool(args.paths) == bool(args.row):
         raise ValueError("give either runs and results, or a --row for each method")
-    named: dict[str, list[Path]] = {}
-    for name, *paths in args.row or []:
-        if not paths:
-            raise ValueError(f"--row takes a name and then its runs or results, but {name} has none")
-        named.setdefault(name, []).extend(map(Path, paths))
-    made = report(named or args.paths, baselines=args.baselines, out=args.out)
+    methods, curves = _by_name("--row", args.row) or args.paths, _by_name("--curve", args.curve)
+    made = report(methods, baselines=args.baselines, out=args.out, curves=curves)
     print(getattr(made, args.format)(), end="")
     for note in made.notes:
         print(note, file=sys.stderr)
@@ -31,7 +36,9 @@ def _report(args: argparse.Namespace) -> None:
 def _baseline(args: argparse.Namespace) -> None:
     """Verify results, one a seed, and store them without their moves: small enough to publish."""
     check_new(args.out)
-    path = store_baseline(args.name, args.results, args.runs, args.out, args.labels, args.budget)
+    path = store_baseline(
+        args.name, args.results, args.runs, args.out, args.labels, args.budget, args.trained
+    )
     print(f"Wrote {path}")
     if reasons := departures(load_scored(path)):
         print(in_a_sentence(reasons))
@@ -44,6 +51,13 @@ def add_commands(commands: Any) -> None:
     )
     parser.add_argument(
         "--row", nargs="+", action="append", metavar=("NAME", "PATH"), help="a method's name, and its seeds"
+    )
+    parser.add_argument(
+        "--curve",
+        nargs="+",
+        action="append",
+        metavar=("NAME", "CSV"),
+        help="a row's name, and for each seed a file with the columns moves and win_rate",
     )
     parser.add_argument("--baselines", nargs="*", metavar="NAME", help="those to show (default: all)")
     parser.add_argument(

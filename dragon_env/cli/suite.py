@@ -16,9 +16,15 @@ def _suite(args: argparse.Namespace) -> None:
     """Let an agent play every game of a split of the suite, and give its one score."""
     with contextlib.redirect_stdout(sys.stderr):  # what an agent prints is no part of the score
         found = evaluate_suite(
-            args.agent, args.split, args.deals, validation=args.validation, **ways_to_play(args)
+            args.agent,
+            args.split,
+            args.deals,
+            validation=args.validation,
+            luck=options.chosen_luck(args),
+            **ways_to_play(args),
         )
     fields = {name: value for name, value in vars(found).items() if name != "results"}
+    fields["luck_adjusted"] = found.luck_adjusted and vars(found.luck_adjusted)
     games = {name: game._asdict() for name, game in found.games.items()}
     print(json.dumps(fields | {"games": games}) if args.json else found)
 
@@ -33,5 +39,6 @@ def add_commands(commands: Any) -> None:
         "--deals", type=int, default=DEALS, metavar="N", help=f"the first N of each game (default: {DEALS:,})"
     )
     add_ways_to_play(parser)
+    options.add_luck(parser, "also give the score with the luck taken out")
     options.add_json(parser)
     options.add_job(parser, "a result file for each game into FOLDER/SPLIT", metavar="FOLDER")

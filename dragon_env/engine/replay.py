@@ -7,7 +7,7 @@ import numpy as np
 
 from dragon_env.engine.cards import N_CARDS, N_DESTINATIONS
 from dragon_env.engine.choices import offered_moves
-from dragon_env.engine.game import Game, position_in
+from dragon_env.engine.game import Game, game_at, position_in
 from dragon_env.engine.moves import has_move, play
 from dragon_env.engine.position import is_won
 from dragon_env.engine.pruning import safe_move
@@ -55,6 +55,14 @@ def replay(game: Game, line: Sequence[int]) -> Replay:
     """Try actions, each from 0 to 416, on a copy of a game."""
     moves = np.empty(N_DESTINATIONS, np.int64)
     return Replay(*_replay(position_in(game).copy(), np.array(line, np.int64), moves))
+
+
+def after_line(game: Game, line: Sequence[int]) -> Game:
+    """Where a line of legal moves leads, with no history."""
+    _replay(
+        position := position_in(game).copy(), np.array(line, np.int64), np.empty(N_DESTINATIONS, np.int64)
+    )
+    return game_at(game.rules, position)
 
 
 def with_autoplay(game: Game, actions: Sequence[int]) -> list[int]:

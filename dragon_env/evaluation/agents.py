@@ -8,14 +8,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.envs.keywords import Keywords
 from dragon_env.evaluation.models import Predictor, load_zip
 from dragon_env.evaluation.wrapped import Wrap
 from dragon_env.files import find_own
-from dragon_env.jobs.fingerprints import fingerprint
 from dragon_env.judge.players import BestPlayer, JudgePlayer
 from dragon_env.players.planner import Planner
 from dragon_env.players.simple import FirstAgent, Heuristic, RandomAgent
@@ -54,6 +53,17 @@ def _load_file(path: Path) -> Any:
     return entry_points(group=_AGENT_FILES)["weights"].load()(path)
 
 
+def _load_unnamed(name: str) -> Any:
+    if name and Path(name).exists():
+        return _load_file(Path(name))
+    if ":" in name and not Path(name).drive:
+        return find_own(name)
+    raise ValueError(
+        f"unknown agent {name!r:.80}: give one of {', '.join(named_agents())}, "
+        "the path of a training run or a model, or module:attribute"
+    )
+
+
 def load_agent(name: str | Path, game: str) -> Any:
     """An agent by its name, as `module:attribute`, or by the path of a run, weights or a model's zip.
 
@@ -62,18 +72,47 @@ def load_agent(name: str | Path, game: str) -> Any:
     named, game = named_agents(), find_rules(game).name
     if isinstance(name, Path):
         return _load_file(name)
-    if name.lower() in named:
-        if Path(name).exists():
-            print(f"{name} is the named agent. For the path of that name, give ./{name}", file=sys.stderr)
-        return named[name.lower()](game)
-    if name and Path(name).exists():
-        return _load_file(Path(name))
-    if ":" in name and not Path(name).drive:
-        return find_own(name)
-    raise ValueError(
-        f"unknown agent {name!r:.80}: give one of {', '.join(named)}, "
-        "the path of a training run or a model, or module:attribute"
-    )
+    if name.lower() not in named:
+        return _load_unnamed(name)
+    if Path(name).exists():
+        print(f"{name} is the named agent. For the path of that name, give ./{name}", file=sys.stderr)
+    return named[name.lower()](game)
+
+
+class Source(NamedTuple):
+    """An agent as it was given, with any file or module that it names loaded."""
+
+    name: str
+    """What a report calls it."""
+    agent: Any
+    """One of `named_agents` stays a name, as it is made for each game."""
+    fresh_import: str | None = None
+    """Its `module:attribute`, if nothing had imported that module before: a worker then does the same."""
+
+    @classmethod
+    def of(cls, agent: Any) -> "Source":
+        if isinstance(agent, Source):
+            return agent
+        if isinstance(agent, Path):  # which must not pass for the agent of that name
+            return cls(
+                f"./{agent}" if str(agent).lower() in named_agents() else str(agent), _load_file(agent)
+            )
+        if not isinstance(agent, str):
+            return cls(getattr(agent, "__name__", type(agent).__name__), agent)
+        if agent.lower() in named_agents():
+            return cls(agent, agent)
+        module = agent.partition(":")[0].removesuffix(".py").partition(".")[0]
+        is_fresh = not Path(agent).exists() and module not in sys.modules
+        return cls(agent, _load_unnamed(agent), agent if is_fresh else None)
+
+    def own_game(self, wrap: Wrap | None = None) -> str | None:
+        """The one game that it says it plays, as a run does."""
+        agent = (
+            Predictor(self.agent, wrap)
+            if hasattr(self.agent, "predict") and not inspect.isclass(self.agent)
+            else self.agent
+        )
+        return find_rules(game).name if isinstance(game := getattr(agent, "game", None), str) else None
 
 
 def _check_game(agent: Any, game: str) -> None:
@@ -113,16 +152,3 @@ def prepare(
     if isinstance(agent, Predictor):
         agent.check(find_rules(game), keywords)
     return agent, keywords
-
-
-def agent_name(agent: Any) -> str:
-    """What a report calls an agent."""
-    if isinstance(agent, Path):  # which must not pass for the agent of that name
-        return f"./{agent}" if str(agent).lower() in named_agents() else str(agent)
-    return agent if isinstance(agent, str) else getattr(agent, "__name__", type(agent).__name__)
-
-
-def agent_fingerprint(source: Any, agent: Any, wrap: Wrap | None = None) -> str:
-    """What tells an agent from a changed one. `source` is what `prepare` made it from."""
-    player = source if isinstance(source, str) and source.lower() in _BUILT_IN else agent
-    return fingerprint(player if wrap is None else (player, wrap))

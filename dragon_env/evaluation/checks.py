@@ -116,6 +116,10 @@ def _impossible_counts(result: Result, own_moves: int) -> Iterator[str]:
         ),
         "seconds_per_game": (0, math.inf),
     }
+    if endings := result.endings:
+        told = sum(endings.values()), *(endings.get(name, 0) for name in ("won", "step_limit", "resigned"))
+        if told != (games, games - lost, result.cut_off, result.resigned or 0):
+            yield f"endings are given as {endings}, which the games and the other counts do not allow"
     for name, (low, high) in bounds.items():
         if (claimed := getattr(result, name)) is not None and not low - 1e-9 <= claimed <= high + 1e-9:
             allowed = f"{low:g}" if low == high else f"{low:g} to {high:g}"

@@ -1,11 +1,8 @@
 """Evaluating an agent: one attempt at each deal."""
 
-import functools
-import os
-import time
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,102 +13,27 @@ from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import TEST_DEALS, check_seed
 from dragon_env.engine.game import Game
 from dragon_env.engine.replay import with_autoplay
-from dragon_env.engine.rules import GAMES, Rules, find_rules
-from dragon_env.envs.keywords import Keywords
-from dragon_env.evaluation.agents import agent_fingerprint, agent_name, prepare
+from dragon_env.engine.rules import Rules, find_rules
+from dragon_env.evaluation.agents import Source, own_keywords, prepare
 from dragon_env.evaluation.checks import Luck, check_starts, luck_judge
+from dragon_env.evaluation.declared import declare
+from dragon_env.evaluation.endings import endings_of
 from dragon_env.evaluation.luck import adjust, luck_fault
-from dragon_env.evaluation.models import Predictor
-from dragon_env.evaluation.origins import origin, terms
-from dragon_env.evaluation.play import Attempt, SelfPlaying, play_batch
+from dragon_env.evaluation.play import SelfPlaying
+from dragon_env.evaluation.player import Player
 from dragon_env.evaluation.selection import check_unselected
 from dragon_env.evaluation.tally import tally
-from dragon_env.evaluation.wrapped import Wrap, WrappedRound
+from dragon_env.evaluation.wrapped import Wrap
 from dragon_env.formats.records import Deal, Record, parse
-from dragon_env.formats.results import MAX_DEALS, Result
-from dragon_env.jobs.journal import Author, Job, running
+from dragon_env.formats.results import ENDINGS, MAX_DEALS, LuckAdjusted, Result, load_result
+from dragon_env.jobs.journal import played_differently
 from dragon_env.jobs.workers import Workers
+from dragon_env.runs.key import difference, share_to_replay
 from dragon_env.states import States
 
 _ALL_TEST_DEALS = len(TEST_DEALS)
-_BATCH_SIZE = 250
-_OUTCOME = ("won", "actions", "illegal")
+_GAMES_AT_ONCE = 1000
 _SUMMED = ("illegal", "choices", "resigned", "seconds")
-
-
-def _renew(stored: Any, again: dict[str, Any]) -> dict[str, Any] | None:
-    """A game that was played again, with its first time; None if it went differently."""
-    if not isinstance(stored, dict) or any(stored.get(key) != again[key] for key in _OUTCOME):
-        return None
-    return again | {"seconds": stored.get("seconds", again["seconds"])}
-
-
-class Player:
-    """Plays shards. An agent with a name travels as that, and each worker loads it once."""
-
-    def __init__(
-        self,
-        source: Any,
-        agent: Any,
-        game: str,
-        keywords: Keywords,
-        seed: int,
-        illegal_limit: int | None = None,
-        wrap: Wrap | None = None,
-    ) -> None:
-        self.agent, self.game, self.keywords = agent, game, keywords
-        self.seed, self.illegal_limit = seed, illegal_limit
-        self.wrap = agent.wrap if isinstance(agent, Predictor) else wrap
-        self.settings: dict[str, Any] = {
-            "game": game,
-            "agent": agent_name(source),
-            "keywords": keywords.as_dict(),
-            "seed": seed,
-        } | ({} if illegal_limit is None else {"illegal_limit": illegal_limit})
-        if self.wrap:
-            self.settings["wrapped"] = True
-        self._origin = origin(source, agent)
-        # A path means nothing on another machine, so that agent travels whole.
-        self._name = source if isinstance(source, str) and not os.path.exists(source) else None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | ({"agent": None} if self._name else {})
-
-    def job(self, deals: Sequence[Deal]) -> Job:
-        size = whole_number(getattr(self.agent, "batch_size", _BATCH_SIZE), "an agent's batch_size", 1)
-        if isinstance(vouched := getattr(self.agent, "fingerprint", None), str):
-            author = Author(lambda: vouched, _renew, spot_checked=False)
-        else:
-            author = Author(functools.partial(agent_fingerprint, self._name, self.agent, self.wrap), _renew)
-        return Job(self, deals, size, self.settings, author)
-
-    def outcomes(
-        self, deals: Sequence[Deal], workers: Workers, out: Path | None, progress: bool
-    ) -> AbstractContextManager[Iterable[dict[str, Any]]]:
-        return running(self.job(deals), workers, out, progress)
-
-    def figures(self, records: Sequence[Record]) -> dict[str, Any]:
-        """The fields of the result that depend on the kind of agent."""
-        return self._origin
-
-    def _play(self, deals: Sequence[Deal]) -> list[Attempt]:
-        rules, numbers = GAMES[self.game], [deal.deal for deal in deals]
-        states = States.of([deal.start(self.keywords.reveal) for deal in deals]) if None in numbers else None
-        if self.wrap is None:
-            starts = {"states": states} if states else {"deals": numbers}
-            return play_batch(self.agent, rules, self.keywords, starts, self.seed, self.illegal_limit)
-        each = [{"states": states[row]} if states else {"deal": deal} for row, deal in enumerate(numbers)]
-        return WrappedRound(rules, self.keywords, each, self.wrap).play(
-            self.agent, self.seed, self.illegal_limit
-        )
-
-    def __call__(self, deals: Sequence[Deal]) -> list[dict[str, Any]]:
-        if self.agent is None:
-            self.agent = prepare(self._name, self.game, self.keywords.as_dict(), self.wrap)[0]
-        began = time.perf_counter()
-        attempts = self._play(deals)
-        seconds = (time.perf_counter() - began) / len(deals)
-        return [attempt._asdict() | {"seconds": seconds} for attempt in attempts]
 
 
 def _as_deal(game: str, start: Any) -> Deal:
@@ -137,6 +59,112 @@ def _as_deals(game: str, deals: Any) -> list[Deal]:
     return [_as_deal(game, start) for start in chosen]
 
 
+class Evaluation:
+    """The arguments of `evaluate`, checked, so that a refusal costs no play."""
+
+    def __init__(
+        self,
+        agent: Any,
+        game: str | Rules,
+        deals: Any,
+        *,
+        keywords: Mapping[str, Any] | None,
+        seed: int,
+        workers: int | None,
+        ray: str | None,
+        progress: bool,
+        illegal_limit: int | None,
+        luck: Luck,
+        wrap: Wrap | None,
+        labels: str | Iterable[str],
+        budget: int | None,
+        trained: bool | None,
+    ) -> None:
+        game, seed = find_rules(game).name, check_seed(seed)
+        self.workers, self.progress = Workers(workers, ray), progress
+        if illegal_limit is not None:
+            illegal_limit = whole_number(illegal_limit, "illegal_limit", 1)
+        self.deals, source = _as_deals(game, deals), Source.of(agent)
+        ready, in_force = prepare(source.agent, game, keywords, wrap)
+        check_starts(self.deals, in_force.reveal)
+        self.judge = luck_judge(game, in_force.reveal, luck)
+        if self.judge is not None:
+            check_unselected(self.deals)
+        if isinstance(ready, SelfPlaying) and (
+            wrap or (self.judge is None and self.workers not in (Workers(), Workers(1)))
+        ):
+            raise ValueError(
+                "a language agent takes no wrap, and workers or ray only for luck: set its in_flight"
+            )
+        kind = ready.player if isinstance(ready, SelfPlaying) else Player
+        self.player = player = kind(source, ready, game, in_force, seed, illegal_limit, wrap)
+        saw_cards = any(given.get("critic") for given in (own_keywords(ready), keywords or {}))
+        player.identity = declare(
+            player.identity.with_labels(*["critic"] * saw_cards), labels, budget, trained
+        )
+
+    def _record(self, deal: Deal, outcome: Mapping[str, Any]) -> Record:
+        actions = outcome["actions"]
+        moves = with_autoplay(deal.start(), actions) if self.player.keywords.autoplay else actions
+        return Record(**dict(deal), moves=moves, won=outcome["won"], transcript=outcome.get("transcript"))
+
+    def _without_luck(self, records: Sequence[Record], out: Path | None) -> LuckAdjusted | None:
+        if self.judge is None:
+            return None
+        found = adjust(self.judge, records, self.workers, self.progress, out)
+        if fault := luck_fault(found.luck, found.luck_error):
+            raise ValueError(f"{fault}. Leave luck out to get the plain win rate")
+        return found
+
+    def run(self, out: Path | None) -> Result:
+        player, key = self.player, self.player.key
+        records, totals, endings = list[Record](), Counter[str](), Counter[str]()
+        with player.outcomes(self.deals, self.workers, out, self.progress) as outcomes:
+            games = zip(self.deals, outcomes, strict=True)
+            while some := list(islice(games, _GAMES_AT_ONCE)):
+                records += [self._record(*game) for game in some]
+                for _, outcome in some:
+                    totals.update({name: outcome[name] for name in _SUMMED}, actions=len(outcome["actions"]))
+                # An older journal does not tell which games were cut off.
+                if "unknown" in endings or any("cut_off" not in outcome for _, outcome in some):
+                    endings["unknown"] = 1
+                else:
+                    endings.update(endings_of(records[-len(some) :], [game[1] for game in some], key))
+            told = "unknown" not in endings
+            result = Result(
+                **key | tally(player.game, records, player.keywords.reveal) | player.figures(records),
+                illegal_actions=totals["illegal"],
+                seconds_per_game=totals["seconds"] / len(records),
+                mean_choices=totals["choices"] / len(records),
+                mean_steps=(totals["actions"] + totals["illegal"]) / len(records),
+                cut_off=endings["step_limit"] if told else None,
+                resigned=totals["resigned"] or None,
+                endings={name: endings[name] for name in ENDINGS if endings[name]} if told else None,
+                luck_adjusted=self._without_luck(records, out),
+                records=records,
+            )
+            if out is not None:
+                result.save(out)
+        return result
+
+    def kept(self, path: Path) -> Result:
+        """The result that an earlier call wrote, if this one would play the same games."""
+        stored, key = load_result(path), self.player.key | {"deals": [deal.deal for deal in self.deals]}
+        earlier = stored.key | {"deals": [record.deal for record in stored.records]}
+        if found := difference(earlier, key, but=("release", "fingerprint")):
+            raise ValueError(f"{path} is from a run that differs in its {found}: name another folder")
+        if share := share_to_replay(earlier, key):
+            self.player.check_repeatable(path)
+            size = self.player.batch_size
+            deals = self.deals[: math.ceil(share * len(self.deals) / size) * size]
+            with self.player.outcomes(deals, self.workers, None, self.progress) as outcomes:
+                if list(map(self._record, deals, outcomes)) != stored.records[: len(deals)]:
+                    raise ValueError(played_differently(path, key))
+        if self.judge and not (stored.luck_adjusted and stored.luck_adjusted.judge == self.judge.name):
+            stored.luck_adjusted = self._without_luck(stored.records, None)
+        return stored
+
+
 def evaluate(
     agent: Any,
     game: str | Rules = "dragon",
@@ -153,6 +181,7 @@ def evaluate(
     wrap: Wrap | None = None,
     labels: str | Iterable[str] = (),
     budget: int | None = None,
+    trained: bool | None = None,
 ) -> Result:
     """Let an agent play each deal once. docs/benchmark.md says what counts as an agent.
 
@@ -162,49 +191,22 @@ def evaluate(
     lost at its `illegal_limit`-th illegal answer. `luck` adds the win rate with the luck taken out: True
     takes the shipped judge, and a path the judge of that training run. `wrap` takes a single environment and
     returns it wrapped as in training: the agent then plays through those wrappers. `labels` and `budget`
-    declare what cannot be seen of a method: the help that it had, and the single moves of its training.
+    declare the help that a method had, and the single moves of its training. `trained=False` declares that
+    it does not learn.
     """
-    game, seed, where = find_rules(game).name, check_seed(seed), Workers(workers, ray)
-    if illegal_limit is not None:
-        illegal_limit = whole_number(illegal_limit, "illegal_limit", 1)
-    chosen = _as_deals(game, deals)
-    ready, in_force = prepare(agent, game, keywords, wrap)
-    stated = terms(ready, keywords, labels, budget)
-    check_starts(chosen, in_force.reveal)
-    judge = luck_judge(game, in_force.reveal, luck)
-    if judge is not None:
-        check_unselected(chosen)
-    if not isinstance(ready, SelfPlaying):
-        player = Player(agent, ready, game, in_force, seed, illegal_limit, wrap)
-    elif wrap or (judge is None and (ray is not None or workers not in (None, 1))):
-        raise ValueError(
-            "a language agent takes no wrap, and workers or ray only for luck: set its in_flight"
-        )
-    else:
-        player = ready.player(agent_name(agent), game, in_force, seed, illegal_limit)
-    records, cut_off, totals = [], list[Any](), Counter[str]()
-    with player.outcomes(chosen, where, None if out is None else Path(out), progress) as outcomes:
-        for deal, outcome in zip(chosen, outcomes, strict=True):
-            actions = outcome["actions"]
-            moves = with_autoplay(deal.start(), actions) if in_force.autoplay else actions
-            records.append(
-                Record(**dict(deal), moves=moves, won=outcome["won"], transcript=outcome.get("transcript"))
-            )
-            totals.update({name: outcome[name] for name in _SUMMED}, actions=len(actions))
-            cut_off.append(outcome.get("cut_off"))  # an older journal does not tell
-        result = Result(
-            **player.settings | tally(game, records, in_force.reveal) | player.figures(records) | stated,
-            illegal_actions=totals["illegal"],
-            seconds_per_game=totals["seconds"] / len(records),
-            mean_choices=totals["choices"] / len(records),
-            mean_steps=(totals["actions"] + totals["illegal"]) / len(records),
-            cut_off=None if None in cut_off else sum(cut_off),
-            resigned=totals["resigned"] or None,
-            luck_adjusted=None if judge is None else adjust(judge, records, where, progress),
-            records=records,
-        )
-        if (found := result.luck_adjusted) and (fault := luck_fault(found.luck, found.luck_error)):
-            raise ValueError(f"{fault}. Leave luck out to get the plain win rate")
-        if out is not None:
-            result.save(out)
-    return result
+    return Evaluation(
+        agent,
+        game,
+        deals,
+        keywords=keywords,
+        seed=seed,
+        workers=workers,
+        ray=ray,
+        progress=progress,
+        illegal_limit=illegal_limit,
+        luck=luck,
+        wrap=wrap,
+        labels=labels,
+        budget=budget,
+        trained=trained,
+    ).run(None if out is None else Path(out))

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -40,11 +41,17 @@ def _value_deals(judge: Judge, seed: int) -> np.ndarray:
     return quick_values(judge, training_states(judge.rules, _OTHER_DEALS, np.random.default_rng(seed)))
 
 
-def measured(judge: Judge, records: Sequence[Record], workers: Workers, progress: bool) -> np.ndarray:
-    """The three numbers of `_measure` as rows, with a column for each game."""
-    with running(
-        Job(functools.partial(_measure, judge), records, _SHARD, None), workers, None, progress
-    ) as rows:
+def measured(
+    judge: Judge, records: Sequence[Record], workers: Workers, progress: bool, out: Path | None = None
+) -> np.ndarray:
+    """The three numbers of `_measure` as rows, with a column for each game. A journal lies beside `out`."""
+    games = [
+        record.model_copy(update={"transcript": None}) if record.transcript else record for record in records
+    ]
+    job = Job(functools.partial(_measure, judge), games, _SHARD, judge.name)
+    # Each judge and each set of games has a journal of its own, so an earlier one stands in nobody's way.
+    stage = out and out.with_name(f"{out.name}.luck-{job.digest(job.settings)[:8]}")
+    with running(job, workers, stage, progress) as rows:
         return np.array(list(rows)).T
 
 
@@ -74,10 +81,12 @@ def deal_values(judge: Judge, games: int, workers: Workers) -> np.ndarray:
     return np.concatenate(list(workers.map(functools.partial(_value_deals, judge), seeds)))
 
 
-def adjust(judge: Judge, records: Sequence[Record], workers: Workers, progress: bool) -> LuckAdjusted:
+def adjust(
+    judge: Judge, records: Sequence[Record], workers: Workers, progress: bool, out: Path | None = None
+) -> LuckAdjusted:
     """The win rate of a fair agent's games, less their luck. It stands only if there is no `luck_fault`."""
-    measures = measured(judge, records, workers, progress)
-    return sum_up(judge, records, measures, deal_values(judge, len(records), workers))
+    others = deal_values(judge, len(records), workers)
+    return sum_up(judge, records, measured(judge, records, workers, progress, out), others)
 
 
 def sum_up(judge: Judge, records: Sequence[Record], measures: np.ndarray, others: np.ndarray) -> LuckAdjusted:

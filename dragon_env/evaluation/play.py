@@ -1,5 +1,6 @@
 """Letting an agent play a batch of deals, one attempt each."""
 
+import contextlib
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -16,6 +17,8 @@ from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.slots import FROM_POSITION, NO_ACTION
 from dragon_env.envs.starts import Starts
 from dragon_env.envs.text import action_to_step, has_words, resigns
+from dragon_env.evaluation.declared import carried_by
+from dragon_env.evaluation.generators import seeded_generators
 from dragon_env.observe.kinds import as_batched, take
 
 
@@ -84,9 +87,10 @@ def play_on(agent: Any, keywords: Keywords, game: Game) -> list[int]:
 class SelfPlaying(ABC):
     """An agent of this package whose games do not move in step, so that it plays them by itself."""
 
+    @property
     @abstractmethod
-    def player(self, name: str, game: str, keywords: Keywords, seed: int, illegal_limit: int | None) -> Any:
-        """What stands in for `Player` in `evaluate`: it has `settings`, `outcomes` and `figures`."""
+    def player(self) -> Any:
+        """The subclass of `Player` that plays its games."""
 
 
 class Round(ABC):
@@ -124,7 +128,13 @@ class Round(ABC):
         return Attempt(bool(won), actions, *counts, bool(self.resigned[game]), bool(cut_off))
 
     def play(self, agent: Any, seed: int, illegal_limit: int | None = None) -> list[Attempt]:
-        seeds, keeps_track = self._begin(seed), hasattr(agent, "start")
+        seeds = self._begin(seed)
+        with contextlib.nullcontext() if carried_by(agent).player else seeded_generators(seeds):
+            self._play_out(agent, seeds, illegal_limit)
+        return [self._attempt(game) for game in range(len(seeds))]
+
+    def _play_out(self, agent: Any, seeds: np.ndarray, illegal_limit: int | None) -> None:
+        keeps_track = hasattr(agent, "start")
         if keeps_track:
             agent.start(seeds)
         while len(self.games):
@@ -136,7 +146,6 @@ class Round(ABC):
                 self._end(
                     over if illegal_limit is None else over | (self.illegal[self.games] >= illegal_limit)
                 )
-        return [self._attempt(game) for game in range(len(seeds))]
 
     def _read(self, answers: Any) -> list[Any]:
         """End the games that are resigned, and return an action for each of the others."""

@@ -36,8 +36,7 @@ class Baseline(Summary):
     @model_validator(mode="after")
     def _add_terms_of_training(self) -> "Baseline":
         if self.training:
-            self.trained = True
-            self.add_terms(self.training.labels, self.training.budget)
+            self.take_training(self.training.identity)
         return self
 
     @classmethod

@@ -1,20 +1,22 @@
 """The result of an evaluation: its summary, its records and its file."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, NonNegativeInt, model_serializer, model_validator
+from pydantic import BaseModel, Field, model_serializer, model_validator
 
 from dragon_env.files import read_json, write_atomically
 from dragon_env.formats.records import GameName, Record, Version, own_rules, parse
 from dragon_env.formats.transcripts import Conversations
 from dragon_env.older.results import upgrade_summary
-from dragon_env.runs.folder import Training
-from dragon_env.runs.labels import Label, check_budget, check_labels, implied_by, in_words, joined
+from dragon_env.runs.identity import Identity
+from dragon_env.runs.key import Key, key_of
+from dragon_env.runs.labels import in_words
+from dragon_env.runs.weights import derived_identity
 from dragon_env.statistics import rate_in_words
 
 MAX_DEALS = 1_000_000
@@ -22,9 +24,19 @@ MAX_RESULT_BYTES = 8 << 30
 """Of a result as `save` lays it out, which is read line by line. `MAX_DEALS` of the longest games fit."""
 MAX_JSON_BYTES = 512 << 20
 """Of any other file, which is read at once."""
-_MAX_LINE = 1 << 20
+_MAX_LINE = MAX_JSON_BYTES
 _RECORDS_OPEN, _RECORDS_CLOSE = ',"records":[', "]}"
 WHEN_LUCK_HOLDS = "It holds only for independent deals that were not picked by their cards."
+ENDINGS = {
+    "won": "won",
+    "dead_end": "with no useful move left",
+    "only_repeats": "with only repeats left",
+    "repeats_or_wrappers": "by the wrappers, or with only repeats left",
+    "step_limit": "at the step limit",
+    "resigned": "resigned",
+    "illegal_limit": "at the limit of illegal answers",
+    "answer_limit": "at the limit of answers",
+}
 
 
 class LuckAdjusted(BaseModel):
@@ -46,9 +58,16 @@ class LuckAdjusted(BaseModel):
         return f"{self.win_rate:.1%} (95% interval {low:.1%} to {high:.1%}); luck gave {self.luck:+.1%}"
 
 
-class Summary(BaseModel):
-    """The figures of one evaluation. docs/benchmark.md explains each."""
+def terms_in_lines(identity: Identity) -> list[str]:
+    """What a printed result or score says of the training."""
+    lines = ["training: unknown, as nothing was declared"] * (identity.trained is None)
+    if identity.budget is not None:
+        made = f", of which it made {identity.training_moves:,}" if identity.fell_short else ""
+        lines.append(f"budget:   {identity.budget:,} single moves of training{made}")
+    return lines + [f"it had:   {in_words(identity.labels)}"] * bool(identity.labels)
 
+
+class _Figures(BaseModel):
     format: Literal["dragon-summary"] = "dragon-summary"
     version: Version = 1
     game: GameName
@@ -75,41 +94,49 @@ class Summary(BaseModel):
     illegal_limit: int | None = None
     luck_adjusted: LuckAdjusted | None = None
     fair_optimum: float | None = None
+    endings: dict[str, int] | None = None
+    assumed: list[str] | None = None
     agent_kind: str | None = None
-    weights_digest: str | None = None
-    training_settings: dict[str, Any] | None = Field(default=None, repr=False)
-    labels: list[Label] = []
-    trained: bool | None = None
-    budget: NonNegativeInt | None = None
-    by_shortcuts: bool | None = None
     conversations: Conversations | None = None
     rules: Any = None
+
+
+class Summary(Identity, _Figures):
+    """The figures of one evaluation, and who played. docs/benchmark.md explains each."""
 
     @model_validator(mode="before")
     @classmethod
     def _upgrade(cls, values: Any) -> Any:
-        return upgrade_summary(values) if isinstance(values, dict) and "labels" not in values else values
+        return upgrade_summary(values) if isinstance(values, dict) and not values.get("release") else values
 
     @model_validator(mode="after")
-    def _complete_terms(self) -> "Summary":
-        self.add_terms(implied_by(self.training_settings or {}))
+    def _derive_from_older_settings(self) -> "Summary":
+        if self.release is None and self.training_settings is not None and self.per_seed is None:
+            self.take_training(derived_identity(self.training_settings, self.labels, None))
         return self
 
-    def add_terms(self, labels: Iterable[Label], budget: int | None = None) -> None:
-        """Take in more of what is known of the method. A budget replaces its own."""
-        self.labels = joined(self.labels, labels)
-        self.budget = self.budget if budget is None else budget
-        if self.budget is not None or set(self.labels) - {"search"}:
-            self.trained = True
+    @property
+    def identity(self) -> Identity:
+        return Identity(**{name: getattr(self, name) for name in Identity.model_fields})
 
-    def take_training(self, training: Training) -> None:
-        """Go by the record of the run: resuming raises its budget, even if the best weights stay."""
-        self.training_settings, self.trained = training.settings, True
-        self.add_terms(training.labels, training.budget)
+    @property
+    def key(self) -> Key:
+        """Without the deals."""
+        return key_of(self.model_dump(mode="json", exclude={"records", "training"}))
 
-    def declare(self, labels: Any, budget: Any) -> None:
-        """Take in what a user says of the method."""
-        self.add_terms(check_labels(labels, "labels"), check_budget(budget, self.budget))
+    def take_training(self, run: Identity) -> None:
+        """Go by the run behind the weights: resuming raises its budget, even if the best weights stay."""
+        self.labels, self.trained = self.with_labels(*run.labels).labels, True
+        for name in (
+            "budget",
+            "training_moves",
+            "training_settings",
+            "per_seed",
+            "trained_on",
+            "starting_weights",
+        ):
+            if getattr(run, name) is not None:
+                setattr(self, name, getattr(run, name))
 
     @model_validator(mode="after")
     def _set_rules_and_version(self) -> "Summary":
@@ -165,10 +192,15 @@ class Summary(BaseModel):
             length += f", {self.mean_choices:.0f} choices in {self.mean_steps:.0f} environment steps"
         lines.append(f"a game:   {length}, {self.seconds_per_game * 1000:,.1f} ms")
         lines.append(f"played:   {self._conditions()}")
-        if self.budget is not None:
-            lines.append(f"budget:   {self.budget:,} single moves of training")
-        if self.labels:
-            lines.append(f"it had:   {in_words(self.labels)}")
+        lines += [f"assumed:  {sentence}" for sentence in self.assumed or ()]
+        lines += terms_in_lines(self)
+        if self.endings and not self.conversations:
+            lost = [
+                f"{count:,} {ENDINGS.get(name, name)}"
+                for name, count in self.endings.items()
+                if name != "won"
+            ]
+            lines += [f"lost:     {', '.join(lost)}"] * bool(lost)
         if self.cut_off:
             lines.append(f"cut off:  {self.cut_off:,} games reached the step limit, and count as lost")
         if self.resigned:
@@ -204,14 +236,27 @@ class Result(Summary):
             ("," if index else "") + "\n" + record.model_dump_json(exclude_none=True)
             for index, record in enumerate(self.records)
         )
-        write_atomically(Path(path), chain([head[:-1], _RECORDS_OPEN], lines, [f"\n{_RECORDS_CLOSE}\n"]))
+        parts = chain([head[:-1] + _RECORDS_OPEN], lines, [f"\n{_RECORDS_CLOSE}\n"])
+        write_atomically(Path(path), _within_limits(parts, path))
+
+
+def _within_limits(lines: Iterator[str], path: str | Path) -> Iterator[str]:
+    size = 0
+    for line in lines:
+        size += len(line.encode())
+        if size > MAX_RESULT_BYTES or len(line) >= _MAX_LINE:
+            raise ValueError(
+                f"{path} is not written, as it could not be read again: a result takes up to "
+                f"{MAX_RESULT_BYTES:,} bytes, and one game up to {_MAX_LINE:,}. Any journal is kept"
+            )
+        yield line
 
 
 def _record_lines(file: IO[str]) -> Iterator[Any]:
     while (line := file.readline(_MAX_LINE).strip()).endswith(","):
         yield json.loads(line[:-1])
     yield json.loads(line)
-    if file.read(_MAX_LINE).strip() != _RECORDS_CLOSE:
+    if file.read(1 << 20).strip() != _RECORDS_CLOSE:
         raise ValueError("it does not end after its last record")
 
 
@@ -244,6 +289,12 @@ def read_stored(path: Path, models: Mapping[str, type[BaseModel]], other: str) -
         return parse(models[kind], values)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def is_result_file(path: Path) -> bool:
+    """Whether a file says that it is one, however another program has laid it out."""
+    with path.open("rb") as file:
+        return any(b'"dragon-result"' in line for line in file)
 
 
 def load_played(path: Path) -> Result | Record:

@@ -4,11 +4,12 @@ import contextlib
 import functools
 import hashlib
 import json
+import math
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from filelock import FileLock, Timeout
 from tqdm import tqdm
@@ -16,20 +17,18 @@ from tqdm import tqdm
 from dragon_env.files import check_new, write_atomically, writing
 from dragon_env.jobs.workers import Workers
 from dragon_env.older import journals as older_journals
+from dragon_env.runs.key import METHOD, Key, difference, key_of, share_to_replay
 
-_FORMAT = "dragon-journal"
-_ADVICE = "remove it, or name another file"
-_SPOT_CHECKS = 10  # one in this many of an unchanged agent's shards is played again
+_FORMAT, _VERSION = "dragon-journal", 3
+_ADVICE = "name another file"
+# The result takes these from the call that ends it, and the games are played again if they change.
+_MAY_DIFFER = {*METHOD, "fingerprint", "training_moves", "starting_weights", "release"} - {"player_settings"}
 
 
-class Author(NamedTuple):
-    """The agent behind a job, for which the settings cannot vouch."""
-
-    fingerprint: Callable[[], str]
-    renew: Callable[[Any, Any], Any]
-    """From a stored result and the same item's new one, the result to keep; None if they disagree."""
-    spot_checked: bool = True
-    """Whether some shards are played again although the fingerprint is the same."""
+def played_differently(path: Path, key: Key) -> str:
+    """The message for stored games that an agent does not repeat."""
+    vouch = f" If it is the same, but cannot repeat its games, set its `fingerprint` to {key['agent']!r}."
+    return f"{path} is from an agent that played differently: {_ADVICE}." + vouch * (not key["wrapped"])
 
 
 def _plain(item: Any) -> dict[str, Any]:
@@ -45,18 +44,36 @@ class Job:
     items: Sequence[Any]
     shard_size: int
     settings: Any
-    """With the items and the author, all that the results depend on."""
-    author: Author | None = None
+    """With the items, all that the results depend on. Where an agent plays, it is the `Key`."""
+    renew: Callable[[Any, Any], Any] | None = None
+    """Where an agent plays: from a stored result and a new one, that to keep; None if they disagree."""
+    trial: Sequence[Any] | None = None
+    """For work of a user's own: a shard that must come out on a worker as it does here."""
 
     @functools.cached_property
     def shards(self) -> list[Sequence[Any]]:
         return [self.items[at : at + self.shard_size] for at in range(0, len(self.items), self.shard_size)]
 
-    def digest(self) -> str:
+    def digest(self, settings: Any) -> str:
         digest = hashlib.sha256()
-        for part in (self.settings, self.shard_size, *self.items):
+        for part in (settings, self.shard_size, *self.items):
             digest.update(json.dumps(part, default=_plain, sort_keys=True).encode() + b"\n")
         return digest.hexdigest()
+
+    def results(self, workers: Workers, shards: Sequence[Any]) -> Generator[list[Any]]:
+        """Of each shard, in order. A user's own work leaves this process only where that is asked for."""
+        if self.trial is None or self.renew is None:
+            yield from workers.map(self.work, shards)
+        elif workers.ray is None and min(workers.count or 1, len(shards)) <= 1:
+            yield from map(self.work, shards)
+        else:
+            with contextlib.closing(workers.map(self.work, [self.trial, *shards])) as results:
+                if None in map(self.renew, next(results), self.work(self.trial)):
+                    raise ValueError(
+                        "the agent plays other games on a worker than here, so it has state that cannot be "
+                        "copied, or randomness that is not from its seeds: leave workers and ray out"
+                    )
+                yield from results
 
 
 def _parsed(line: bytes) -> Any:
@@ -69,7 +86,7 @@ def _text(results: list[Any]) -> str:
 
 
 def _line(header: bytes, shard: int, results: str) -> bytes:
-    """A shard's results, with a checksum that ties them to the job, its author and the shard's deals."""
+    """A shard's results, with a checksum that ties them to the job, its key and the shard's deals."""
     body = f'"shard":{shard},"results":{results}}}\n'.encode()
     return b'{"check":"%b",%b' % (hashlib.sha256(header + body).hexdigest()[:16].encode(), body)
 
@@ -78,9 +95,11 @@ class Journal:
     """The finished shards of a job. A line that is damaged or missing is a shard to do again."""
 
     def __init__(self, job: Job, path: Path) -> None:
-        self.job, self.path, self.digest = job, path, job.digest()
-        agent = job.author and job.author.fingerprint()
-        fields = {"format": _FORMAT, "version": 2, "job": self.digest, "agent": agent}
+        self.job, self.path = job, path
+        self.digest = job.digest(None if job.renew else job.settings)
+        self.key: Key | None = job.settings if job.renew else None
+        self.share_to_replay = 0.0
+        fields = {"format": _FORMAT, "version": _VERSION, "job": self.digest, "key": self.key}
         self.header = json.dumps(fields).encode() + b"\n"
         self.finished: dict[int, str] = {}  # as JSON, since parsed moves take many times the memory
         self._appending = threading.Lock()
@@ -90,25 +109,26 @@ class Journal:
 
     def _read(self, header: bytes, *lines: bytes) -> None:
         head = _parsed(header)
-        if not isinstance(head, dict) or head.get("format") != _FORMAT or head.get("version") not in (1, 2):
+        version: Any = isinstance(head, dict) and head.get("format") == _FORMAT and head.get("version")
+        if version not in range(1, _VERSION + 1):
             raise ValueError(f"{self.path} is no journal that this release reads: {_ADVICE}")
-        same_job = head.get("job") == self.digest
-        if head["version"] == 1:
+        if version == 1:
             found = older_journals.finished_shards(map(_parsed, lines), map(len, self.job.shards))
             self.finished = {shard: _text(results) for shard, results in found.items()}
-            # All that an agent played under version 1 is played again, whatever has become of its keywords.
-            same_job |= bool(self.job.author and self.finished)
-        elif same_job:
-            for line in lines:
-                if isinstance(entry := _parsed(line), dict):
-                    shard, results = entry.get("shard", 0), _text(entry.get("results", []))
-                    if line == _line(header, shard, results):
-                        self.finished[shard] = results
-        if not same_job:
+        for line in lines if version > 1 else ():
+            if isinstance(entry := _parsed(line), dict):
+                shard, results = entry.get("shard", 0), _text(entry.get("results", []))
+                if line == _line(header, shard, results):
+                    self.finished[shard] = results
+        if self.key and version < _VERSION:
+            head = older_journals.upgrade_header(head, self.key, self.job.digest, bool(self.finished))
+        stored = head.get("key")
+        if head.get("job") != self.digest or (self.key and not isinstance(stored, dict)):
             raise ValueError(f"{self.path} is from a run with other settings or deals: {_ADVICE}")
-
-    def is_by_another_author(self) -> bool:
-        return bool(self.stored) and not self.stored.startswith(self.header)
+        if self.key:
+            if differs := difference(key_of(stored), self.key, _MAY_DIFFER):
+                raise ValueError(f"{self.path} is from a run with other settings, in {differs}: {_ADVICE}")
+            self.share_to_replay = share_to_replay(key_of(stored), self.key)
 
     def entry(self, number: int) -> list[Any] | None:
         """What was stored under a number before this run began. Each is handed out once."""
@@ -125,26 +145,22 @@ class Journal:
             file.write(_line(self.header, number, _text(results)))
 
     def _doubted(self) -> list[int]:
-        """The shards to play again, from the longest games down, as those reach most of an agent's code."""
-        if (author := self.job.author) is None:
-            return []
+        """The shards to play again: those with the longest games, as those reach most of an agent's code."""
         shards = sorted(self.finished, key=lambda shard: -len(self.finished[shard]))
-        if self.is_by_another_author():
-            return shards
-        return shards[: 1 + len(shards) // _SPOT_CHECKS] if author.spot_checked else []
+        return sorted(shards[: math.ceil(self.share_to_replay * len(shards))])
 
     def _confirm(self, shard: int, again: list[Any]) -> None:
-        assert self.job.author is not None
-        renewed = list(map(self.job.author.renew, json.loads(self.finished[shard]), again))
+        assert self.job.renew is not None
+        renewed = list(map(self.job.renew, json.loads(self.finished[shard]), again))
         if None in renewed:
-            raise ValueError(f"{self.path} is from an agent that played differently: {_ADVICE}")
+            raise ValueError(played_differently(self.path, self.job.settings))
         self.finished[shard] = _text(renewed)
 
     def results(self, workers: Workers, bar: tqdm) -> Generator[list[Any]]:
         """Each shard's results, in order."""
         job, doubted = self.job, self._doubted()
         missing = [shard for shard in range(len(job.shards)) if shard not in self.finished]
-        with contextlib.closing(workers.map(job.work, [job.shards[at] for at in doubted + missing])) as fresh:
+        with contextlib.closing(job.results(workers, [job.shards[at] for at in doubted + missing])) as fresh:
             for number, shard in enumerate(doubted):
                 bar.set_description(f"checking the journal, {number + 1} of {len(doubted)}", refresh=False)
                 bar.update(0)
@@ -201,7 +217,7 @@ def running(job: Job, workers: Workers, out: Path | None, progress: bool) -> Ite
 
     with progress_bar(len(job.items), progress) as bar:
         if out is None:
-            with contextlib.closing(workers.map(job.work, job.shards)) as shards:
+            with contextlib.closing(job.results(workers, job.shards)) as shards:
                 yield flat(shards)
             return
         with journal_of(job, out) as journal, contextlib.closing(journal.results(workers, bar)) as shards:

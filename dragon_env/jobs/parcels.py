@@ -1,6 +1,10 @@
 """A job's work, packed for other processes."""
 
+import contextlib
 import pickle
+import site
+import sys
+import sysconfig
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -10,11 +14,27 @@ import cloudpickle
 from dragon_env.engine.rules import GAMES
 from dragon_env.registry import register
 
+_OURS = ("dragon_env", "dragon_agents")
 _unpacked: dict[uuid.UUID, Callable[[Any], Any]] = {}
 
 
 class NotPortableError(ValueError):
     """The work holds something that cannot be pickled."""
+
+
+def packed_as_it_is(value: Any) -> bytes:
+    """A pickle that holds what it uses of the user's own modules. A name would bring a fresh import."""
+    installed = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+    by_value = cloudpickle.list_registry_pickle_by_value()
+    with contextlib.ExitStack() as afterwards:
+        for name, module in list(sys.modules.items()):
+            attributes = getattr(module, "__dict__", {})  # a lazy module would import what is asked of it
+            file, is_ours = str(attributes.get("__file__")), name.partition(".")[0] in _OURS
+            is_users = file.endswith(".py") and not (is_ours or file.startswith(installed))
+            if is_users and attributes.get("__name__") == name and name not in by_value:
+                cloudpickle.register_pickle_by_value(module)
+                afterwards.callback(cloudpickle.unregister_pickle_by_value, module)
+        return cloudpickle.dumps(value)
 
 
 class Parcel:

@@ -1,6 +1,8 @@
 """Running the shards of a job in order, here, in worker processes, or on Ray."""
 
 import contextlib
+import logging
+import multiprocessing
 import os
 import threading
 import time
@@ -110,6 +112,12 @@ class Workers:
             yield from _in_order(RayPool(Parcel(work), self.ray), shards)
             return
         size = min(self.count or loky.cpu_count(), len(shards))
+        if size > 1 and multiprocessing.current_process().daemon:
+            if self.count:
+                logging.getLogger(__name__).warning(
+                    "A daemon process can start no workers, so it works alone."
+                )
+            size = 1
         seconds = 0.0
         for done, shard in enumerate(shards):
             is_long = done > 1 and seconds / (done - 1) * (len(shards) - done) > _SECONDS_WORTH_WORKERS

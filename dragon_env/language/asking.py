@@ -1,7 +1,6 @@
-"""Calling a user's `ask`, plain or async, and telling whether it is still the same model."""
+"""Calling a user's `ask`, plain or async."""
 
 import asyncio
-import contextlib
 import functools
 import inspect
 import os
@@ -9,7 +8,6 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from dragon_env.evaluation.origins import origin
 from dragon_env.language.conversation import Message
 
 Ask = Callable[[list[Message]], Any]
@@ -67,17 +65,3 @@ def name_of(ask: Ask) -> str:
     while isinstance(ask, functools.partial):
         ask = ask.func
     return getattr(ask, "__name__", type(ask).__name__)
-
-
-def likeness(ask: Ask) -> list[str]:
-    """Its code and the strings that it refers to, such as a model's name. Counters and clients may change."""
-    values: list[Any] = [origin(ask, ask)["agent_kind"]]
-    while isinstance(ask, functools.partial):
-        values, ask = [*values, *ask.args, *ask.keywords.values()], ask.func
-    values += getattr(getattr(ask, "__self__", ask), "__dict__", {}).values()
-    with contextlib.suppress(
-        TypeError, ValueError
-    ):  # it is no function, or a variable of it has no value yet
-        used = inspect.getclosurevars(ask)
-        values += [*used.nonlocals.values(), *used.globals.values(), *(ask.__defaults__ or ())]
-    return sorted(value for value in values if isinstance(value, str))

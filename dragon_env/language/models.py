@@ -1,10 +1,7 @@
 """A language model as an agent of `evaluate`."""
 
 import contextlib
-import hashlib
-import json
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -14,22 +11,20 @@ from typing import Any, NoReturn
 from tqdm import tqdm
 
 from dragon_env.engine.cards import whole_number
-from dragon_env.envs.keywords import Keywords
 from dragon_env.evaluation.play import SelfPlaying
+from dragon_env.evaluation.player import Player
 from dragon_env.formats.records import Deal, Record
 from dragon_env.formats.transcripts import Conversations, count_up
-from dragon_env.jobs.journal import Author, Job, Journal, journal_of, progress_bar
+from dragon_env.jobs.journal import Job, Journal, journal_of, progress_bar
 from dragon_env.jobs.workers import Workers
-from dragon_env.language.asking import Ask, call, is_async, likeness, name_of
+from dragon_env.language.answers import Answers
+from dragon_env.language.asking import Ask, is_async, name_of
 from dragon_env.language.conversation import Conversation
 from dragon_env.language.instructions import instructions
 from dragon_env.language.terms import Terms, default_keywords
+from dragon_env.runs.identity import Identity
 
 _ASYNC_IN_FLIGHT, _MOST_IN_FLIGHT = 8, 1024
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 class LanguageAgent(SelfPlaying):
@@ -45,60 +40,49 @@ class LanguageAgent(SelfPlaying):
     def __call__(self, *observed: Any) -> NoReturn:
         raise ValueError("a language agent plays only in evaluate: for a loop of your own, use an Episode")
 
-    def player(self, name: str, game: str, keywords: Keywords, seed: int, illegal_limit: int | None) -> Any:
-        terms = Terms.parse(game, asdict(keywords), self.offers, self.answer_limit, illegal_limit)
-        return _Player(self, terms, name, seed)
+    @property
+    def player(self) -> Any:
+        return _Player
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(fingerprint=self.__name__ if self.is_named else None)
 
 
-class _Player:
+class _Player(Player):
     """One evaluation. Each game in flight has a thread, so that none waits for another."""
 
-    def __init__(self, model: LanguageAgent, terms: Terms, name: str, seed: int) -> None:
-        self.model, self.terms = model, terms
-        self.settings = {
-            "game": terms.rules.name,
-            "agent": name,
-            "keywords": terms.keywords.as_dict(),
-            "seed": seed,
-            "illegal_limit": terms.illegal_limit,
-        }
-        self._asked: dict[str, Any] = {
-            "history": model.history,
-            "offers": terms.offers,
-            "answer_limit": terms.answer_limit,
-        }
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.model = model = self.agent
+        self.terms = terms = Terms.parse(
+            self.game, asdict(self.keywords), model.offers, model.answer_limit, self.illegal_limit
+        )
+        self.keywords, self.illegal_limit = terms.keywords, terms.illegal_limit
+        self._asked = {"history": model.history, "offers": terms.offers, "answer_limit": terms.answer_limit}
+        self.identity = self.identity.but(player_settings={"model": model.__name__} | self._asked)
         self._journal: Journal | None = None
         self._stopped = threading.Event()
 
-    def _exchange(self, index: int, conversation: Conversation) -> float:
-        """Have the next answer heard, from the journal or else from the model. Returns the call's seconds."""
-        messages = conversation.messages(self.model.history)
-        number, question = (
-            index * self.terms.rules.step_limit + len(conversation.exchanges),
-            _digest(messages),
+    def check_repeatable(self, stored: Path) -> NoReturn:
+        raise ValueError(
+            f"{stored} holds answers of a model with no name, so nothing shows that this one is the same. "
+            f"If it is, go on with language.agent(..., name={self.model.__name__!r}); if not, name another "
+            "file or folder"
         )
-        # After a damaged line the game may go another way, and later answers are then to other questions.
-        if self._journal and (stored := self._journal.entry(number)) and stored[0] == question:
-            conversation.hear(stored[1])
-            return stored[2]
-        began = time.perf_counter()
-        answer = call(self.model.ask, messages)
-        seconds = time.perf_counter() - began
-        if self._journal and isinstance(answer, str | None):
-            self._journal.add(number, [question, answer, seconds])
-        conversation.hear(answer)
-        return seconds
 
-    def _play(self, index: int, deal: Deal, bar: tqdm) -> dict[str, Any] | None:
+    def _converse(self, index: int, deal: Deal, bar: tqdm) -> dict[str, Any] | None:
         """A game's outcome, or None if a failure elsewhere has stopped the run."""
         try:
             if self._stopped.is_set():
                 return None
             conversation, seconds = Conversation(self.terms, deal.start()), 0.0
+            first = index * self.terms.rules.step_limit
+            answers = Answers(self.model.ask, self.model.history, self._journal, first)
             while not conversation.ending:
                 if self._stopped.is_set():
                     return None
-                seconds += self._exchange(index, conversation)
+                seconds += answers.hear_next(conversation)
         except BaseException:
             self._stopped.set()
             raise
@@ -112,10 +96,10 @@ class _Player:
         with progress_bar(len(deals), progress) as bar:
             games = range(len(deals)), deals, [bar] * len(deals)
             if self.model.in_flight == 1:
-                return list(map(self._play, *games))
+                return list(map(self._converse, *games))
             with ThreadPoolExecutor(self.model.in_flight) as threads:
                 try:
-                    return list(threads.map(self._play, *games))
+                    return list(threads.map(self._converse, *games))
                 finally:  # the calls in flight are paid for, so the pool waits until they are journalled
                     self._stopped.set()
 
@@ -127,28 +111,15 @@ class _Player:
         if out is None:
             yield self._play_all(deals, progress)
             return
-        model = self.model
-        author = Author(
-            lambda: _digest(likeness(model.ask)), lambda stored, again: stored, spot_checked=False
-        )
-        job = Job(list, deals, 1, self.settings | self._asked | {"model": model.__name__}, author)
-        with journal_of(job, out) as self._journal:
-            if self._journal.is_by_another_author() and not model.is_named:
-                raise ValueError(
-                    f"{self._journal.path} holds answers of a function that has changed since. If it still "
-                    f"asks the same model, go on with language.agent(..., name={model.__name__!r}); "
-                    "if not, remove that file or name another"
-                )
+        with journal_of(Job(list, deals, 1, self.key, lambda stored, again: stored), out) as self._journal:
+            if self._journal.share_to_replay and self._journal.finished:
+                self.check_repeatable(self._journal.path)
             self._journal.rewrite()
             yield self._play_all(deals, progress)
 
     def figures(self, records: Sequence[Record]) -> dict[str, Any]:
         counts = count_up(record.transcript for record in records if record.transcript)
-        asked = ", ".join(f"{name}={value}" for name, value in self._asked.items())
-        return {
-            "agent_kind": f"language model {self.model.__name__}, {asked}",
-            "conversations": Conversations(instructions=instructions(self.terms), **self._asked | counts),
-        }
+        return {"conversations": Conversations(instructions=instructions(self.terms), **self._asked | counts)}
 
 
 def agent(

@@ -1,7 +1,7 @@
 """Comparing results on the deals that they share. docs/comparing.md gives the method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from dragon_env.jobs.workers import Workers
 from dragon_env.judge.judge import Judge
 from dragon_env.reporting.protocol import terms_of
 from dragon_env.reporting.seeds import check_alike, check_seeds
+from dragon_env.reporting.suite_score import SuiteScore, scaled_wins, suite_score
 from dragon_env.runs.labels import Label
 from dragon_env.statistics import (
     Difference,
@@ -33,7 +34,7 @@ class Comparison:
     only_first: float
     only_second: float
     difference: float
-    """The first side's win rate less the second's."""
+    """The first side's win rate, or its score on the suite, less the second's."""
     ci95: tuple[float, float]
     p_value: float
     """Of the test that the two win equally often: McNemar's exact test, with one run a side."""
@@ -94,34 +95,63 @@ def _scope(first: int, second: int) -> str:
     return f"This allows for deals and the {other} side's seeds, but speaks of the {alone} side's one run."
 
 
+def _by_game(sides: Sequence[list[Any]]) -> list[list[list[Scored]]]:
+    """For each side and each game, the result of each seed."""
+    scores = [one for side in sides for one in side if isinstance(one, SuiteScore)]
+    if not scores:
+        for side in sides:
+            check_seeds(side)
+        return [[side] for side in sides]
+    if len(scores) < sum(map(len, sides)) or not all(sides):
+        raise ValueError(
+            "a score on the suite compares only with another, from evaluate_suite or suite_score"
+        )
+    if len({score.split for score in scores}) > 1:
+        raise ValueError("the scores are of different splits")
+    seeds = [suite_score(side, scores[0].split).results for side in sides]
+    return [list(map(list, zip(*side, strict=True))) for side in seeds]
+
+
+def _of_scores(scores: np.ndarray, first: int) -> Difference:
+    """From each run's score on each deal. The test is made about 0, as it knows only the range of rates."""
+    mean = float(scores[:first].mean() - scores[first:].mean())
+    low, high = difference_over_seeds_and_deals(scores[:first] - mean, scores[first:]).ci95
+    return replace(
+        difference_over_seeds_and_deals(scores[:first], scores[first:]), ci95=(mean + low, mean + high)
+    )
+
+
 def compare(
-    first: Scored | Sequence[Scored],
-    second: Scored | Sequence[Scored],
-    *,
-    luck: Luck = False,
-    workers: int | None = None,
-    progress: bool = True,
+    first: Any, second: Any, *, luck: Luck = False, workers: int | None = None, progress: bool = True
 ) -> Comparison:
-    """A paired test of two sides. Each is a result, or a list with one for each seed.
+    """A paired test of two sides. Each is a result or a score on the suite, or a list with one for each seed.
 
     With `luck`, the games are also replayed, on `workers`, for the same test on luck-adjusted outcomes:
     True takes the shipped judge, and a path the judge of that training run.
     """
-    sides: list[list[Any]] = [
-        list(side) if isinstance(side, list | tuple) else [side] for side in (first, second)
-    ]
-    for side in sides:
-        check_seeds(side)
-    runs: list[Any] = [*sides[0], *sides[1]]
-    check_alike(runs)
-    judge = luck_judge(runs[0].game, runs[0].track == "reveal", luck)
-    if workers is not None and judge is None:
+    if workers is not None and luck is False:
         raise ValueError("workers only serve to take the luck out: ask for that too, or leave them out")
-    games, split = shared_games(runs), [len(sides[0])]
-    ours, theirs = np.split(outcomes(runs, games), split)
-    deals, both = games.shape[1], float(ours.mean(axis=0) @ theirs.mean(axis=0))
+    sides = _by_game([list(side) if isinstance(side, list | tuple) else [side] for side in (first, second)])
+    by_game, split = [ours + theirs for ours, theirs in zip(*sides, strict=True)], len(sides[0][0])
+    wins, without_luck = [], []
+    for runs in by_game:
+        check_alike(runs)
+        judge, games = luck_judge(runs[0].game, runs[0].track == "reveal", luck), shared_games(runs)
+        wins.append(outcomes(runs, games))
+        if judge is not None:
+            without_luck.append(_without_luck(judge, runs, games, Workers(workers), progress))
+
+    def tested(tables: list[np.ndarray]) -> Difference:
+        if len(tables) == 1:
+            return difference_over_seeds_and_deals(*np.split(tables[0], [split]))
+        return _of_scores(
+            scaled_wins([[runs[0] for runs in by_game]], np.stack(tables, 1)).mean(axis=1), split
+        )
+
+    ours, theirs = np.split(np.hstack(wins), [split])
+    deals, both = ours.shape[1], float(ours.mean(axis=0) @ theirs.mean(axis=0))
     only_first, only_second = (float(side.sum()) / len(side) - both for side in (ours, theirs))
-    if len(runs) == 2:
+    if len(ours) == len(theirs) == len(by_game) == 1:
         both, only_first, only_second = round(both), round(only_first), round(only_second)
         found = Difference(
             (only_first - only_second) / deals,
@@ -129,12 +159,8 @@ def compare(
             mcnemar_p_value(only_first, only_second),
         )
     else:
-        found = difference_over_seeds_and_deals(ours, theirs)
-    adjusted = None
-    if judge is not None:
-        scores = _without_luck(judge, runs, games, Workers(workers), progress)
-        adjusted = difference_over_seeds_and_deals(*np.split(scores, split))
-    our_terms, their_terms = map(terms_of, sides)
+        found = tested(wins)
+    our_terms, their_terms = (terms_of(side[0]) for side in sides)
     return Comparison(
         deals,
         both,
@@ -144,8 +170,8 @@ def compare(
         found.ci95,
         found.p_value,
         (tuple(map(int, ours.sum(axis=1))), tuple(map(int, theirs.sum(axis=1)))),
-        _scope(len(ours), len(theirs)),
-        (our_terms.labels, their_terms.labels),
+        _scope(len(ours), len(theirs)) + " It holds for these very games." * (len(by_game) > 1),
+        (tuple(our_terms.labels), tuple(their_terms.labels)),
         (our_terms.budget, their_terms.budget),
-        adjusted,
+        tested(without_luck) if without_luck else None,
     )

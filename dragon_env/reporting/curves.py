@@ -16,7 +16,7 @@ _WIDEST_LINEAR = 4
 
 def _draw_learner(axes: Any, method: Method, colour: str) -> Any:
     """The mean and range of the seeds, over the steps that they all reached."""
-    curves = [training.curve for training in method.trainings]
+    curves = method.curves
     start, end = max(steps[0] for steps, _ in curves), min(steps[-1] for steps, _ in curves)
     grid = np.unique(np.concatenate([steps for steps, _ in curves]).clip(start, end))
     rates = np.array([np.interp(grid, *curve) for curve in curves])
@@ -27,9 +27,9 @@ def _draw_learner(axes: Any, method: Method, colour: str) -> Any:
 
 def _label(method: Method) -> str:
     remarks = ["sees all cards"] * (method.track == "reveal") + [LABELS[one] for one in method.terms.labels]
-    if not method.trainings:
+    if not method.curves:
         remarks.append(f"{method.results[0].split.replace('other', 'chosen')} deals")
-    units = {training.other_unit for training in method.trainings}
+    units = {training.unit for training in method.trainings}
     remarks += sorted(f"steps are {unit}" for unit in units if unit)
     return " ".join(method.name.split()) + f" ({', '.join(remarks)})" * bool(remarks)
 
@@ -37,7 +37,7 @@ def _label(method: Method) -> str:
 def _draw_game(axes: Any, methods: Sequence[Method], colours: dict[str, str]) -> None:
     lines = []
     for method in methods:
-        if method.trainings:
+        if method.curves:
             lines.append(_draw_learner(axes, method, colours[method.name]))
         else:
             rate = np.mean([result.win_rate for result in method.results])
@@ -46,7 +46,7 @@ def _draw_game(axes: Any, methods: Sequence[Method], colours: dict[str, str]) ->
     legend = axes.legend(lines, ["name"] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     for text, method in zip(legend.get_texts(), methods, strict=True):
         text.set(text=_label(method), parse_math=False, fontsize="small")
-    ends = [max(training.curve[0][-1], 1) for method in methods for training in method.trainings]
+    ends = [max(steps[-1], 1) for method in methods for steps, _ in method.curves]
     if max(ends) > _WIDEST_LINEAR * min(ends):
         axes.set_xscale("symlog", linthresh=10 ** int(np.log10(min(ends)) - 1), linscale=0.4)
     axes.set_title(f"{methods[0].game}: mean and range of the seeds", loc="left", parse_math=False)
@@ -59,11 +59,11 @@ def _draw_game(axes: Any, methods: Sequence[Method], colours: dict[str, str]) ->
 
 def curves(methods: Sequence[Method]) -> Figure:
     """Learners as curves, and agents that do not learn as dotted levels."""
-    games = list(dict.fromkeys(method.game for method in methods if method.trainings))
+    games = list(dict.fromkeys(method.game for method in methods if method.curves))
     if not games:
         raise ValueError("there is no curve to draw: give the folder of a training run")
     # Colours repeat after ten, so the curves choose first.
-    names = dict.fromkeys(method.name for method in sorted(methods, key=lambda one: not one.trainings))
+    names = dict.fromkeys(method.name for method in sorted(methods, key=lambda one: not one.curves))
     colours = {name: f"C{number}" for number, name in enumerate(names)}
     figure = Figure(figsize=(8, 3.8 * len(games)), layout="constrained")
     for axes, game in zip(figure.subplots(len(games), squeeze=False)[:, 0], games, strict=True):

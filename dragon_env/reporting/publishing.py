@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 
 from dragon_env.evaluation.checks import verify
+from dragon_env.evaluation.declared import declare
 from dragon_env.evaluation.published import FOLDER
 from dragon_env.formats.baselines import Baseline, save_baseline
 from dragon_env.formats.results import Result, load_result
@@ -22,13 +22,12 @@ def _result(source: Result | str | Path) -> Result:
     return run_result(run) if (run := run_at(Path(source))) else load_result(source)
 
 
-def _training(run: str | Path, result: Result, source: Any) -> Training:
-    """The record of the run behind a result, which came from `source`."""
+def _training(run: str | Path, result: Result) -> Training:
+    """The record of the run behind a result."""
     training = load_training(Path(run))
-    if training.game != result.game:
+    if len(training.identity.trained_on or ()) <= 1 and training.game != result.game:
         raise ValueError(f"a run of {training.game} goes with a result of {result.game}")
-    folder = RunFolder(run if Path(run).is_dir() else Path(run).parent)
-    check_current(folder, result, None if isinstance(source, Result) else Path(source))
+    check_current(RunFolder(run if Path(run).is_dir() else Path(run).parent), result)
     return training
 
 
@@ -39,10 +38,11 @@ def store_baseline(
     out: Path | None = None,
     labels: Iterable[str] = (),
     budget: int | None = None,
+    trained: bool | None = None,
 ) -> Path:
     """Verify results, one a seed, and write them as a baseline: to `out`, or else into the package.
 
-    `runs` are the training runs behind them, in the same order. `labels` and `budget` are as in `evaluate`.
+    `runs` are the training runs behind them, in the same order. The last three are as in `evaluate`.
     """
     if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,63}", name):
         raise ValueError(f"a baseline's name is lower-case letters, digits and hyphens, not {name!r:.80}")
@@ -51,11 +51,11 @@ def store_baseline(
         raise ValueError(f"there are {len(loaded)} results, but {len(runs)} runs: give one for each")
     if len({result.games for result in loaded}) > 1:
         raise ValueError("the seeds of a baseline must play the same deals")
-    trainings = [_training(*parts) for parts in zip(runs, loaded, results, strict=False)]
+    trainings = [_training(*parts) for parts in zip(runs, loaded, strict=False)]
     for result, training in zip_longest(loaded, trainings):
         if training:
-            result.take_training(training)
-        result.declare(labels, budget)
+            result.take_training(training.identity)
+    loaded = [declare(result, labels, budget, trained) for result in loaded]
     check_seeds(loaded)
     stored = [Baseline.of(name, *pair) for pair in zip_longest(loaded, trainings)]
     for result in loaded:

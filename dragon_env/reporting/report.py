@@ -1,19 +1,23 @@
 """The table and the curves of a paper, from runs and results, with the baselines beside them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dragon_env.engine.suite import SPLITS
 from dragon_env.evaluation.published import baseline, baseline_names
+from dragon_env.files import write_atomically
 from dragon_env.reporting import floors, tables
 from dragon_env.reporting.comparison import outcomes, shared_games
-from dragon_env.reporting.methods import Method, gather, in_lists
+from dragon_env.reporting.methods import Method, gather, of_one_seed
+from dragon_env.reporting.own_curves import own_curves
 from dragon_env.reporting.protocol import departures
-from dragon_env.reporting.saving import save_report
-from dragon_env.reporting.suite_report import SuiteReport, are_of_suite, suite_report
+from dragon_env.reporting.suite_score import published_names, published_seeds, scaled_wins, score_of
+from dragon_env.reporting.suite_table import OF_THE_SUITE, suite_row
 from dragon_env.statistics import mean_rate_interval
 
 if TYPE_CHECKING:
@@ -24,29 +28,55 @@ if TYPE_CHECKING:
 class Report:
     """What `report` returns. It prints as its table in Markdown."""
 
-    rows: list[tables.Row]
+    rows: list[Any]
     notes: list[str]
     """What the table lacks, and how to get it."""
     _methods: list[Method] = field(repr=False)
 
+    @property
+    def _layout(self) -> tables.Layout:
+        return OF_THE_SUITE if self._methods[0].split else tables.OF_GAMES
+
     def markdown(self) -> str:
-        return tables.markdown(self.rows)
+        return tables.markdown(self.rows, self._layout)
 
     def csv(self) -> str:
-        return tables.comma_separated(self.rows)
+        return tables.comma_separated(self.rows, self._layout)
 
     def latex(self) -> str:
-        return tables.latex(self.rows)
+        return tables.latex(self.rows, self._layout)
 
     def curves(self) -> "Figure":
+        """The learning curves."""
         from dragon_env.reporting.curves import curves
 
+        if self._methods[0].split:  # both splits have one curve, and a score is no level of it
+            return curves(list({one.name: one for one in self._methods if one.curves}.values()))
         return curves(self._methods)
 
+    def scores(self) -> "Figure":
+        """The scores on the suite."""
+        from dragon_env.reporting.suite_figure import scores
+
+        return scores(self.rows if self._methods[0].split else [])
+
     def save(self, folder: str | Path) -> None:
-        """Write table.md, .csv and .tex; and with a training run among the methods, curves.png and .pdf."""
-        has_runs = any(method.trainings and not method.published for method in self._methods)
-        save_report(self, {"curves": self.curves()} if has_runs else {}, folder)
+        """Write the table as .md, .csv and .tex, and any curves and scores as .png and .pdf."""
+        files: dict[str, Any] = {
+            "table.md": self.markdown(),
+            "table.csv": self.csv(),
+            "table.tex": self.latex(),
+        }
+        figures = {"scores": self.scores()} if self.rows and self._methods[0].split else {}
+        if any(method.curves and not method.published for method in self._methods):
+            figures["curves"] = self.curves()
+        for name, figure in figures.items():
+            for kind in ("png", "pdf"):
+                figure.savefig(picture := io.BytesIO(), format=kind, dpi=150)
+                files[f"{name}.{kind}"] = picture.getvalue()
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            write_atomically(Path(folder) / name, content)
 
     def __str__(self) -> str:
         return "\n".join([self.markdown(), *self.notes])
@@ -58,14 +88,12 @@ def row_of(method: Method, floor: floors.Floor | None = None) -> tables.Row:
         raise ValueError(f"the seeds of {method.name} played different deals, so they have no one mean")
     won = outcomes(results, games)
     rates, (low, high) = won.mean(axis=1), mean_rate_interval(won)
-    moves = [training.moves for training in method.trainings if training.moves is not None]
-    counted = 0 < len(moves) == len(method.trainings)
     return tables.Row(
         game=method.game,
         method=method.name,
         published=method.published,
         track=method.track,
-        steps=round(sum(moves) / len(moves)) if counted else method.terms.budget,
+        steps=method.terms.spent,
         split=results[0].split,
         deals=games.shape[1],
         win_rate=float(won.mean()),
@@ -76,8 +104,8 @@ def row_of(method: Method, floor: floors.Floor | None = None) -> tables.Row:
         seconds_per_game=float(np.mean([result.seconds_per_game for result in results])),
         floor=floor.win_rate if floor else None,
         floor_agent=floor.agent if floor else None,
-        labels=method.terms.labels,
-        outside_protocol=tuple(departures(results, method.trainings)),
+        labels=tuple(method.terms.labels),
+        outside_protocol=tuple(departures(results)),
     )
 
 
@@ -88,41 +116,83 @@ def _floor(method: Method) -> floors.Floor | None:
     return max(filter(None, map(floors.floor_of, method.results)), default=None)
 
 
-def _baselines(game: str, names: Sequence[str] | None, tracks: set[str]) -> list[Method]:
+def _row(method: Method, named: bool) -> Any:
+    if method.split:
+        return suite_row(method.name, score_of(method.seeds, method.split, named), method.published)
+    return row_of(method, _floor(method))
+
+
+def _published(name: str, game: str, split: str | None) -> Method:
+    seeds = published_seeds(name, split) if split else [[run] for run in baseline(game, name)]
+    trainings = [] if split else [one for seed in seeds for one in of_one_seed(name, seed).trainings]
+    return Method(name, game, split, list(seeds), trainings, published=True)
+
+
+def _baselines(game: str, split: str | None, names: Sequence[str] | None, tracks: set[str]) -> list[Method]:
     """Those named, or else all on these tracks, weakest first."""
-    chosen = [name for name in baseline_names(game) if name not in floors.FURTHER] if names is None else names
-    found = [replace(gather({name: baseline(game, name)})[0], published=True) for name in chosen]
     if names is not None:
-        return found
-    found = [method for method in found if method.track in tracks]
+        return [_published(name, game, split) for name in names]
+    names = (
+        published_names(split)
+        if split
+        else [one for one in baseline_names(game) if one not in floors.FURTHER]
+    )
+    found = [method for name in names if (method := _published(name, game, split)).track in tracks]
+    if split:
+        return sorted(found, key=lambda method: scaled_wins(method.seeds).mean())
     return sorted(found, key=lambda method: np.mean([result.win_rate for result in method.results]))
 
 
-def _of_games(methods: Any, baselines: Sequence[str] | None) -> Report:
-    own, shown = gather(methods), []
-    for game in dict.fromkeys(method.game for method in own):
-        here = [method for method in own if method.game == game]
-        shown += here + _baselines(game, baselines, {method.track for method in here})
-    notes = [
-        f"{method.name} has a curve, but no result for the table: {method.untested[0].how_to_test()}"
-        for method in own
-        if not method.results
-    ]
-    return Report([row_of(method, _floor(method)) for method in shown if method.results], notes, shown)
+def _add_curves(methods: Sequence[Method], curves: Mapping[str, Any]) -> None:
+    for name, given in curves.items():
+        rows = [method for method in methods if method.name == name]
+        if len({method.game for method in rows}) != 1 or any(method.trainings for method in rows):
+            raise ValueError(
+                f"a curve goes with a row that is of one game and has none, but {name} is no such row"
+            )
+        found = own_curves(given)
+        for method in rows:
+            if method.seeds and len(found) != len(method.seeds):
+                raise ValueError(
+                    f"{name} has {len(method.seeds)} seeds, but {len(found)} curves: give one for each"
+                )
+            method.own_curves = found
 
 
 def report(
-    methods: Any, *, baselines: Sequence[str] | None = None, out: str | Path | None = None
-) -> Report | SuiteReport:
+    methods: Any,
+    *,
+    baselines: Sequence[str] | None = None,
+    out: str | Path | None = None,
+    curves: Mapping[str, Any] | None = None,
+) -> Report:
     """The table and curves of some methods, beside the baselines of those names (default: all).
 
     `methods` maps each name to its seeds: results, result files, or the folders of training runs; or else
-    scores on the suite, or their folders. A plain list is grouped by name. With `out`, the tables and the
-    figures are written into that folder.
+    scores on the suite, or their folders. A plain list is grouped by name. `curves` maps the name of a method
+    that was trained elsewhere to a curve for each seed: a pair of single moves and validation win rates, or a
+    CSV file of them. With `out`, the tables and the figures are written into that folder.
     """
-    names = [baselines] if isinstance(baselines, str) else baselines
-    methods = in_lists(methods)
-    made = suite_report(methods, names) if are_of_suite(methods) else _of_games(methods, names)
+    names, own, shown = [baselines] if isinstance(baselines, str) else baselines, gather(methods), []
+    _add_curves(own, curves or {})
+    for game in dict.fromkeys(method.game for method in own):
+        for split in (None, *SPLITS):
+            shown += (here := [method for method in own if (method.game, method.split) == (game, split)])
+            if any(method.seeds or not split for method in here):
+                shown += _baselines(game, split, names, {method.track for method in here})
+    scored = {(method.name, method.game) for method in own if method.seeds}
+    notes = {
+        f"{method.name} has a curve, but no result for the table: {method.untested[0].how_to_test()}": None
+        for method in own
+        if (method.name, method.game) not in scored
+    }
+    made = Report([_row(one, isinstance(methods, Mapping)) for one in shown if one.seeds], list(notes), shown)
     if out is not None:
         made.save(out)
     return made
+
+
+def published_report() -> Report:
+    """The suite's baselines alone."""
+    methods = [method for split in SPLITS for method in _baselines("suite", split, None, {"fair"})]
+    return Report([_row(method, False) for method in methods], [], methods)

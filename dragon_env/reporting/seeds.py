@@ -1,7 +1,7 @@
 """Telling whether some results can be the seeds of one method."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -10,40 +10,49 @@ import numpy as np
 from dragon_env.evaluation.agents import named_agents
 from dragon_env.formats.baselines import Baseline, Scored
 from dragon_env.formats.results import Result
-from dragon_env.older.settings import LATER_SETTINGS
-from dragon_env.reporting.protocol import is_within
+from dragon_env.runs.identity import Identity, is_within
+from dragon_env.runs.key import CONDITIONS, SEED, Key, difference, key_of
 
 SEED_IN_NAME = re.compile(r"[-_/\\]?seed[-_]?\d+")
-
-
-def _check_equal(values: Sequence[Mapping[str, Any]], who: str) -> None:
-    for name in dict.fromkeys(name for one in values for name in one):
-        first, *others = (one.get(name) for one in values)
-        for other in others:
-            if (first or None) != (other or None):  # a keyword or a setting that is off may be left out
-                raise ValueError(
-                    f"{who} differ in {name} ({first!r:.60} and {other!r:.60}), "
-                    "so they are not seeds of one method"
-                )
+# Budgets have a check of their own, as runs of equal settings end after more moves or fewer.
+_MAY_DIFFER = (*SEED, "budget", "per_seed", "trained")
+_MAY_BE_UNKNOWN = ("training_settings", "trained_on")
 
 
 def _names(runs: Iterable[Scored]) -> str:
     return "the results of " + " and ".join(dict.fromkeys(run.agent for run in runs))
 
 
-def check_trainings(settings: Sequence[Mapping[str, Any]], who: str) -> None:
-    """Refuse the settings of training runs, unless they differ in their seeds and in nothing else."""
-    # Each seed may start from the weights of the same seed of an earlier run.
-    inits = [SEED_IN_NAME.sub("", str(one.get("init") or "")) for one in settings]
-    methods = [{**LATER_SETTINGS, **one, "seed": 0, "threads": None} for one in settings]
-    _check_equal([method | {"init": init} for method, init in zip(methods, inits, strict=True)], who)
-    for first, second in combinations(settings, 2):
-        if (first.get("seed"), first.get("init")) == (second.get("seed"), second.get("init")):
-            raise ValueError(f"{who} have the same seed, {first.get('seed')}: one run is given twice")
+def _settings(run: Identity) -> dict[str, Any]:
+    return {
+        name: one for name, one in (run.training_settings or {}).items() if name not in (run.per_seed or ())
+    }
 
 
-def _training_settings(run: Scored) -> Mapping[str, Any] | None:
-    return run.training.settings if isinstance(run, Baseline) and run.training else run.training_settings
+def _method(run: Identity) -> Key:
+    """Each seed may start from the weights of the same seed of an earlier run, so paths lose that part."""
+    settings = {
+        name: SEED_IN_NAME.sub("", one) if isinstance(one, str) else one
+        for name, one in _settings(run).items()
+    }
+    values = run.model_dump(mode="json", exclude={"records", "training"})
+    return key_of(values | {"training_settings": settings | {"seed": None} if settings else None})
+
+
+def check_one_method(runs: Sequence[Identity], who: str, but: Collection[str] = ()) -> None:
+    """Refuse weights or results, unless they are of different seeds and differ in nothing else."""
+    for (first, its_key), (second, other_key) in combinations(zip(runs, map(_method, runs), strict=True), 2):
+        unknown = [name for name in _MAY_BE_UNKNOWN if not (its_key[name] and other_key[name])]
+        has_settings = "training_settings" not in unknown
+        found = difference(its_key, other_key, (*_MAY_DIFFER, *but, *unknown))
+        budgets = [run.budget for run in (first, second) if run.budget is not None]
+        if not (found or has_settings) and budgets and not is_within(min(budgets), max(budgets)):
+            found = f"budget ({first.budget} and {second.budget})"
+        if found:
+            raise ValueError(f"{who} differ in {found}, so they are not seeds of one method")
+        if has_settings and _settings(first) == _settings(second):
+            seed = _settings(first).get("seed")
+            raise ValueError(f"{who} have the same seed, {seed}: one run is given twice")
 
 
 def _same_games(first: Scored, second: Scored) -> bool:
@@ -65,14 +74,6 @@ def _check_distinct(first: Scored, second: Scored) -> None:
         raise ValueError(
             f"{_names([first, second])} {cause}: one run is given twice, but each must be a seed of its own"
         )
-
-
-def _check_terms(runs: Sequence[Scored]) -> None:
-    _check_equal([{"labels": run.labels} for run in runs], _names(runs))
-    # Runs of the trainer with equal `steps` make more moves or fewer, and their settings tell them apart.
-    budgets = [run.budget for run in runs if run.budget is not None and not _training_settings(run)]
-    if budgets and not is_within(min(budgets), max(budgets)):
-        _check_equal([{"budget": min(budgets)}, {"budget": max(budgets)}], _names(runs))
 
 
 def check_alike(runs: Sequence[Scored]) -> None:
@@ -103,9 +104,6 @@ def check_seeds(runs: Sequence[Any], named: bool = False) -> None:
         )
     for pair in combinations(runs, 2):
         _check_distinct(*pair)
-    check_trainings([settings for run in runs if (settings := _training_settings(run))], _names(runs))
-    _check_terms(runs)
-    if not named:
-        _check_equal([{"their code": run.agent_kind} for run in runs if run.agent_kind], _names(runs))
-        conditions = [run.keywords | run.model_dump(include={"illegal_limit", "wrapped"}) for run in runs]
-        _check_equal(conditions, _names(runs))
+    check_one_method(
+        runs, _names(runs), (*CONDITIONS, "player", "player_settings", "by_shortcuts") if named else ()
+    )

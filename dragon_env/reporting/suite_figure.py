@@ -15,8 +15,9 @@ def _draw_split(axes: Any, rows: Sequence[Any]) -> None:
     for at, row in enumerate(rows):
         colour = "0.35" if row.published else "C0"
         axes.plot(row.games, [at + _GAMES_BELOW] * len(row.games), "|", color=colour, alpha=0.55)
-        axes.plot([row.low, row.high], [at, at], color=colour, linewidth=2.2)
-        axes.plot(row.score, at, "o", color=colour)
+        axes.plot([row.low, row.high], [at, at], color=colour, linewidth=0.8)
+        axes.plot([row.low_these_games, row.high_these_games], [at, at], color=colour, linewidth=4)
+        axes.plot(row.score, at, "o", color=colour, markerfacecolor="white", markersize=4)
         axes.annotate(f"{row.score:.2f}", (row.score, at), (0, 5), textcoords="offset points", ha="center")
     names = [marked_name(row) + " †" * bool(row.outside_protocol) for row in rows]
     axes.set_yticks(range(len(rows)), names, parse_math=False)
@@ -33,13 +34,16 @@ def scores(rows: Sequence[Any]) -> Figure:
     """A panel for each split."""
     panels = [some for split in SPLITS_IN_WORDS if (some := [row for row in rows if row.split == split])]
     if not panels:
-        raise ValueError("there is no score to draw: let a run play the suite first")
+        raise ValueError("there is no score to draw: let an agent play the suite first")
     heights = [len(some) + 1.2 for some in panels]
     figure = Figure(figsize=(8, 0.5 * sum(heights) + 0.7), layout="constrained")
     grid = figure.subplots(len(panels), sharex=True, squeeze=False, gridspec_kw={"height_ratios": heights})
     for axes, some in zip(grid[:, 0], panels, strict=True):
         _draw_split(axes, some)
-    key = "dot: mean over games; line: 95% interval; ticks: single games"
+    key = (
+        "thick line: 95% interval in these games, to compare methods by; thin line: in games like these"
+        "\ndot: mean over games; ticks: single games"
+    )
     marks = "; †: outside the protocol" * any(row.outside_protocol for row in rows)
     grid[-1, 0].set_xlabel("score, from the floor at 0 to the ceiling at 1")
     figure.supxlabel(key + marks, fontsize="small")

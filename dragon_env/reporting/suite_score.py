@@ -1,6 +1,7 @@
 """One score for a split of the suite: the mean over its games of the wins, scaled from floor to ceiling."""
 
 import functools
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,20 +13,23 @@ import numpy as np
 
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
+from dragon_env.engine.rules import GAMES
 from dragon_env.engine.suite import SPLITS, suite
+from dragon_env.evaluation.checks import Luck
 from dragon_env.evaluation.labels import verdicts
 from dragon_env.evaluation.published import baseline, baseline_names
-from dragon_env.evaluation.splits import play_split, result_files, splits_in
+from dragon_env.evaluation.splits import play_split, result_files, seen_test_game, splits_in
 from dragon_env.evaluation.wrapped import Wrap
 from dragon_env.formats.baselines import Scored
-from dragon_env.formats.results import load_result
+from dragon_env.formats.results import load_result, terms_in_lines
 from dragon_env.reporting import floors
 from dragon_env.reporting.protocol import departures, in_a_sentence, terms_of
-from dragon_env.reporting.run_results import check_current
+from dragon_env.reporting.run_results import as_of_run
 from dragon_env.reporting.seeds import check_seeds
 from dragon_env.reporting.suite_interval import interval_over_seeds_games_and_deals
-from dragon_env.runs.folder import RunFolder, load_training
-from dragon_env.runs.labels import Label, check_labels, in_words
+from dragon_env.runs.folder import RunFolder
+from dragon_env.runs.key import difference
+from dragon_env.runs.labels import Label, check_labels
 from dragon_env.statistics import difference_over_seeds_and_deals
 
 DEALS = 1000
@@ -40,6 +44,15 @@ class GameScore(NamedTuple):
     ceiling: float
     win_rate: float
     score: float
+
+
+@dataclass(frozen=True)
+class AdjustedScore:
+    """A score with the luck of the cards taken out. Its interval is for these very games."""
+
+    score: float
+    ci95: tuple[float, float]
+    judge: str
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,7 @@ class SuiteScore:
     labels: tuple[Label, ...]
     outside_protocol: tuple[str, ...]
     results: list[list[Scored]] = field(repr=False)
+    luck_adjusted: AdjustedScore | None = None
 
     def __str__(self) -> str:
         deals = f"{self.deals:,} {'validation' if self.validation else 'test'} deals each"
@@ -75,12 +89,17 @@ class SuiteScore:
             "score:    {:.3f} (95% interval {:.3f} to {:.3f} for games like these; "
             "{:.3f} to {:.3f} for these very games)".format(self.score, *self.ci95, *self.ci95_these_games),
         ]
+        if found := self.luck_adjusted:
+            lines.append(
+                f"adjusted: {found.score:.3f} (95% interval {found.ci95[0]:.3f} to {found.ci95[1]:.3f} for "
+                f"these very games), with the luck that {found.judge} measures taken out"
+            )
         if len(self.seeds) > 1:
             lines.append(f"seeds:    {', '.join(f'{score:.3f}' for score in self.seeds)}")
-        if self.budget is not None:
-            lines.append(f"budget:   {self.budget:,} single moves of training")
-        if self.labels:
-            lines.append(f"it had:   {in_words(self.labels)}")
+        every = [result for results in self.results for result in results]
+        lines += terms_in_lines(terms_of(every))
+        if self.split == "test" and any(one.trained and one.trained_on is None for one in every):
+            lines.append("Its training games are unknown, so the test games may not be new to it.")
         return "\n".join(lines + [in_a_sentence(self.outside_protocol)] * bool(self.outside_protocol))
 
 
@@ -96,25 +115,7 @@ def published_names(split: str) -> list[str]:
     return sorted(set.intersection(*(set(baseline_names(rules.name)) for rules in suite(split))))
 
 
-def published_seeds(name: str, split: str) -> list[Sequence[Scored]]:
-    return list(zip(*(baseline(rules.name, name) for rules in suite(split)), strict=True))
-
-
-def _in_folder(folder: Path, split: str) -> list[Scored]:
-    results = [load_result(path) for path in result_files(folder, split) if path.exists()]
-    if not results:
-        raise ValueError(
-            f"{folder} holds no result of the {SPLITS_IN_WORDS[split]}, and is none of the published "
-            f"{', '.join(published_names(split))}: dragon suite --split {split} --out writes them"
-        )
-    if (run := RunFolder(folder)).checkpoint.exists():
-        check_current(run, results[0])
-        for result in results:
-            result.take_training(load_training(folder))
-    return list(results)
-
-
-def _seeds(source: Any, split: str) -> list[Sequence[Scored]]:
+def seeds_in(source: Any, split: str) -> list[Sequence[Scored]]:
     """For each seed in a source, its results."""
     if isinstance(source, SuiteScore):
         return list(source.results)
@@ -125,13 +126,25 @@ def _seeds(source: Any, split: str) -> list[Sequence[Scored]]:
             )
         return published_seeds(source, split)
     if isinstance(source, str | os.PathLike):
-        return [_in_folder(Path(source), split)]
+        results = [load_result(path) for path in result_files(Path(source), split) if path.exists()]
+        if not results:
+            raise ValueError(
+                f"{source} holds no result of the {SPLITS_IN_WORDS[split]}, and is none of the published "
+                f"{', '.join(published_names(split))}: dragon suite --split {split} --out writes them"
+            )
+        return [[as_of_run(RunFolder(Path(source)), result) for result in results]]
     if not isinstance(source, Iterable) or isinstance(source, Scored | Mapping):
         raise ValueError(f"{source!r:.60} is no suite score, folder, or list with a result for each game")
     parts = list(source)
     if all(isinstance(part, Scored) for part in parts):
         return [parts]
-    return [seed for part in parts for seed in _seeds(part, split)]
+    return [seed for part in parts for seed in seeds_in(part, split)]
+
+
+def published_seeds(name: str, split: str) -> list[Sequence[Scored]]:
+    if name not in (known := published_names(split)):
+        raise ValueError(f"the suite has no baseline {name!r:.60}: choose from {', '.join(known)}")
+    return list(zip(*(baseline(rules.name, name) for rules in suite(split)), strict=True))
 
 
 def _in_order(results: Sequence[Scored], split: str) -> list[Scored]:
@@ -149,8 +162,26 @@ def _in_order(results: Sequence[Scored], split: str) -> list[Scored]:
             f"a score needs all {len(wanted)} {SPLITS_IN_WORDS[split]}, "
             f"but there is no result for {len(missing)} of them, such as {missing[0]}"
         )
-    _check_same(results, agent="agent", weights_digest="weights", keywords="keywords")
+    _check_one_agent(results)
     return sorted(results, key=lambda result: wanted.index(result.game))
+
+
+def _check_one_agent(results: Sequence[Scored]) -> None:
+    may_differ = ["game", "release"]
+    if all(
+        one.conversations and one.conversations.answer_limit == GAMES[one.game].step_limit for one in results
+    ):
+        may_differ.append("player_settings.answer_limit")
+    # An agent may have got its fingerprint only when the user vouched for it.
+    first = max(results, key=lambda result: result.fingerprint is not None)
+    for result in results:
+        if found := difference(
+            first.key, result.key, may_differ + ["fingerprint"] * (not result.fingerprint)
+        ):
+            raise ValueError(
+                f"the results of {first.game} and {result.game} differ in their {found}, "
+                "so they are not of one agent, and have no one score"
+            )
 
 
 def _check_same(results: Sequence[Scored], **fields: str) -> None:
@@ -163,21 +194,55 @@ def _check_same(results: Sequence[Scored], **fields: str) -> None:
                 )
 
 
-def score_of(sources: Any, split: str, named: bool) -> SuiteScore:
+def scaled_wins(seeds: Sequence[Sequence[Scored]], won: np.ndarray | None = None) -> np.ndarray:
+    """By seed, game and deal, what each outcome scores: those of the results, or others in their place."""
+    floor, ceiling = np.array([scale(result.game) for result in seeds[0]]).T[:, :, None]
+    won = np.array([[result.won for result in results] for results in seeds]) if won is None else won
+    return (won - floor) / (ceiling - floor)
+
+
+def _without_luck(seeds: Sequence[Sequence[Scored]]) -> AdjustedScore | None:
+    """None unless one judge has measured every game. docs/suite.md gives the method."""
+    from scipy.stats import t
+
+    found = [one.luck_adjusted for results in seeds for one in results if one.luck_adjusted]
+    if len(found) < len(seeds) * len(seeds[0]) or len({one.judge for one in found}) > 1:
+        return None
+    rates = np.array([(one.ci95[0], one.win_rate, one.ci95[1]) for one in found])
+    scores, plain = scaled_wins(seeds, rates.reshape(len(seeds), -1, 3)), scaled_wins(seeds)
+    halves, means = np.diff(scores).max(axis=2), scores[:, :, 1].mean(axis=1)
+    # Games share their deals' numbers, so their errors may go together: at most as the plain wins do.
+    together = max(plain.sum(axis=1).var(axis=1).sum() / max(plain.var(axis=2).sum(), 1e-9), 1)
+    square = together * (halves**2).mean() / len(seeds[0])
+    if len(seeds) > 1:
+        square += t.isf(0.025, len(seeds) - 1) ** 2 * means.var(ddof=1) / len(seeds)
+    mean, half = float(means.mean()), math.sqrt(square)
+    return AdjustedScore(mean, (mean - half, mean + half), found[0].judge)
+
+
+def _departures(seeds: Sequence[Sequence[Scored]], split: str) -> tuple[str, ...]:
+    found = [why for results in zip(*seeds, strict=True) for why in departures(results)]
+    for first, *_ in seeds:
+        if split == "test" and (seen := seen_test_game(first)):
+            found.append(f"it was trained on the rules of {seen}, so the test games are not new to it")
+    return tuple(dict.fromkeys(found))
+
+
+def score_of(seeds: Sequence[Sequence[Scored]], split: str, named: bool = False) -> SuiteScore:
     """Where the user has `named` the method, its seeds may differ as in a report's row."""
-    seeds = [_in_order(results, split) for results in _seeds(sources, split)]
-    every = [result for results in seeds for result in results]
+    ordered = [_in_order(results, split) for results in seeds]
+    every = [result for results in ordered for result in results]
     _check_same(every, split="kind of deals", games="number of deals", track="track")
     if (first := every[0]).split == "other":
         raise ValueError("a score needs the first test deals or validation deals, but these were chosen")
-    by_game = list(zip(*seeds, strict=True))
-    for results in by_game:
+    for results in zip(*ordered, strict=True):
         check_seeds(results, named)
-    won = np.array([[result.won for result in results] for results in seeds], float)
-    floor, ceiling = np.array([scale(rules.name) for rules in suite(split)]).T
-    scores = (won - floor[:, None]) / (ceiling - floor)[:, None]
-    by_deal, terms = scores.mean(axis=1), terms_of(every)
-    figures = np.stack([floor, ceiling, won.mean(axis=(0, 2)), scores.mean(axis=(0, 2))], 1).tolist()
+    scores, terms = scaled_wins(ordered), terms_of(every)
+    by_deal, rates = (
+        scores.mean(axis=1),
+        np.mean([[one.win_rate for one in seed] for seed in ordered], axis=0),
+    )
+    by_game = zip(ordered[0], rates.tolist(), scores.mean(axis=(0, 2)).tolist(), strict=True)
     return SuiteScore(
         agent=" and ".join(dict.fromkeys(result.agent for result in every)),
         split=split,
@@ -188,11 +253,12 @@ def score_of(sources: Any, split: str, named: bool) -> SuiteScore:
         ci95=interval_over_seeds_games_and_deals(scores),
         ci95_these_games=_interval_in_these_games(by_deal),
         seeds=tuple(by_deal.mean(axis=1).tolist()),
-        games={result.game: GameScore(*row) for result, row in zip(seeds[0], figures, strict=True)},
+        games={one.game: GameScore(*scale(one.game), rate, score) for one, rate, score in by_game},
         budget=terms.budget,
-        labels=terms.labels,
-        outside_protocol=tuple(dict.fromkeys(why for results in by_game for why in departures(results))),
-        results=seeds,
+        labels=tuple(terms.labels),
+        outside_protocol=_departures(ordered, split),
+        results=ordered,
+        luck_adjusted=_without_luck(ordered),
     )
 
 
@@ -208,7 +274,7 @@ def suite_score(results: Any, split: str = "test") -> SuiteScore:
 
     A seed is what `evaluate_suite` returned, the folder that it wrote, or a list with each game's result.
     """
-    return score_of(results, split, named=False)
+    return score_of(seeds_in(results, split), split)
 
 
 def evaluate_suite(
@@ -227,6 +293,8 @@ def evaluate_suite(
     wrap: Wrap | None = None,
     labels: str | Iterable[str] = (),
     budget: int | None = None,
+    trained: bool | None = None,
+    luck: Luck = False,
 ) -> SuiteScore:
     """Let an agent play the first test deals, or `validation` deals, of each game of a split, and score it.
 
@@ -248,5 +316,7 @@ def evaluate_suite(
         wrap=wrap,
         labels=check_labels(labels, "labels"),
         budget=budget,
+        trained=trained,
+        luck=luck,
     )
     return suite_score(results, split)

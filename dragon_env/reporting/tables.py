@@ -108,10 +108,10 @@ class Layout(NamedTuple):
         return [self.cells(row, marked_name(row) + marks.get(row.outside_protocol, "")) for row in rows]
 
 
-_OF_GAMES = Layout(Row, _HEAD, _cells)
+OF_GAMES = Layout(Row, _HEAD, _cells)
 
 
-def markdown(rows: Sequence[Any], layout: Layout = _OF_GAMES) -> str:
+def markdown(rows: Sequence[Any], layout: Layout) -> str:
     def line(cells: list[str]) -> str:
         return "| " + " | ".join(re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", cell) for cell in cells) + " |\n"
 
@@ -124,7 +124,7 @@ def _latex_text(text: str) -> str:
     return text.translate(str.maketrans(_LATEX_SIGNS))
 
 
-def latex(rows: Sequence[Any], layout: Layout = _OF_GAMES) -> str:
+def latex(rows: Sequence[Any], layout: Layout) -> str:
     """A `tabular` for the booktabs package, with a rule between games. Its footnotes follow it."""
 
     def line(cells: list[str]) -> str:
@@ -150,7 +150,7 @@ def _in_csv(name: str, value: Any) -> Any:
     return _as_text(value) if isinstance(value, str) else value
 
 
-def comma_separated(rows: Sequence[Any], layout: Layout = _OF_GAMES) -> str:
+def comma_separated(rows: Sequence[Any], layout: Layout) -> str:
     """Every field of the rows, unrounded."""
     text = io.StringIO()
     writer = csv.DictWriter(text, [field.name for field in fields(layout.row)], lineterminator="\n")

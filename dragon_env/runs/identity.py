@@ -11,6 +11,13 @@ from typing_extensions import Self
 from dragon_env.engine.rules import Rules
 from dragon_env.runs.labels import Label, joined
 
+_LEAST_SHARE = 0.9  # of a budget: a run that must not pass it ends a little short
+
+
+def is_within(moves: int, budget: int) -> bool:
+    """Whether so many moves count as that budget."""
+    return _LEAST_SHARE * budget <= moves <= budget
+
 
 def rules_digests(games: Iterable[Rules]) -> list[str]:
     """A hash of each game's rules, whatever the game is called and however its piles are ordered."""
@@ -65,10 +72,28 @@ class Identity(BaseModel):
     def _in_order(cls, labels: list[Label]) -> list[Label]:
         return joined(labels)
 
+    @property
+    def fell_short(self) -> bool:
+        """Whether its training stopped well before its budget was spent."""
+        return not (
+            self.budget is None or self.training_moves is None or is_within(self.training_moves, self.budget)
+        )
+
+    @property
+    def spent(self) -> int | None:
+        """The single moves that its training made, or else those that it was allowed."""
+        return self.budget if self.training_moves is None else self.training_moves
+
     def but(self, **changes: Any) -> Self:
         """A copy with other values in some fields."""
         checked = Identity(**changes)
         return self.model_copy(update={name: getattr(checked, name) for name in changes})
+
+    def allows(self, budget: int) -> bool:
+        """Whether a budget that a user declares agrees with what is known."""
+        if self.training_settings is None and self.training_moves is not None:
+            return budget >= self.training_moves  # a loop of the user's own, which alone knows its limit
+        return self.budget in (None, budget)
 
     def with_labels(self, *labels: str) -> Self:
         """A copy that has these labels too."""

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from dragon_env.engine.cards import whole_number
-
 Label = Literal["search", "teacher", "critic", "init"]
 LABELS: dict[Label, str] = {
     "search": "search at play time",
@@ -27,16 +25,6 @@ def check_labels(labels: Any, what: str) -> list[Label]:
         if not isinstance(label, str) or label not in LABELS:
             raise ValueError(f"{what} must be among {', '.join(LABELS)}, not {label!r:.60}")
     return joined(given)
-
-
-def check_budget(declared: Any, known: int | None) -> int | None:
-    """The budget of a method for which a user may have declared one."""
-    if declared is None:
-        return known
-    declared = whole_number(declared, "budget", 0)
-    if known not in (None, declared):
-        raise ValueError(f"this agent's budget is known to be {known:,} single moves, not {declared:,}")
-    return declared
 
 
 def implied_by(settings: Mapping[str, Any]) -> list[Label]:
