@@ -9,6 +9,7 @@ from dragon_env.observe.card_columns import CARD_COLUMNS
 from dragon_env.observe.decoding import as_cards
 from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.registry import open_game
+from dragon_env.runs.counts import parse_count
 from dragon_env.runs.folder import RunFolder, weights_at
 from dragon_env.runs.identity import Identity, rules_digests, tensors_digest
 from dragon_env.runs.weights import (
@@ -39,6 +40,7 @@ __all__ = [
     "find_rules",
     "needs_extra",
     "open_game",
+    "parse_count",
     "rate_in_words",
     "read_header",
     "read_json",

@@ -1,5 +1,6 @@
 """Training on the suite."""
 
+import json
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -13,7 +14,9 @@ import dragon_env
 from dragon_agents import CardNetwork, CardPolicy, Settings
 from dragon_agents.cli import main
 from dragon_env import VALIDATION_DEALS, States, evaluate, evaluate_suite, suite
+from dragon_env.runs.folder import load_training
 from dragon_env.sb3 import callback, make_vec_env
+from dragon_env.toolkit import rules_digests
 from helpers import YUKON, registered
 
 TINY = {"envs": 16, "rollout_steps": 8, "batch_size": 64, "eval_deals": 32, "width": 4}
@@ -52,14 +55,14 @@ def test_a_run_meets_only_training_games_resumes_and_plays_any_game(tmp_path, mo
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"learner": "judge"}, "only ppo trains on the suite"),
-        ({"learner": "fast-ppo"}, "only ppo trains on the suite"),
+        ({"game": ["suite", "suite"]}, "each once"),
+        ({"game": []}, "one or more"),
         ({"eval_deals": 31}, "at least 32"),
     ],
 )
 def test_settings_that_do_not_fit_the_suite_are_refused(changes, cause):
     with pytest.raises(ValueError, match=cause):
-        Settings(game="suite", **changes)
+        Settings(**{"game": "suite"} | changes)
 
 
 def test_a_users_game_called_suite_stays_theirs():
@@ -89,3 +92,17 @@ def test_card_policy_needs_no_keywords_there_and_its_zip_plays_a_test_game(obser
         evaluate_suite(model)
     with pytest.raises(ValueError, match="its environment plays many"):
         MaskablePPO(CardPolicy, envs, policy_kwargs={"game": "dragon"})
+
+
+def test_a_run_on_a_list_of_games_keeps_a_users_rules_and_plays_any_game(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.json").write_text(json.dumps(YUKON.to_dict()))
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in (TINY | {"eval_deals": 2}).items()]
+    assert main(["--game", "Dragon-Mini", "mine.json", "--steps", "128", *flags]) == 0
+    with registered(YUKON):  # to forget them
+        games = [dragon_env.GAMES["dragon-mini"], YUKON]
+    assert main(["--resume", "--steps", "256"]) == 0
+    training = load_training(run := tmp_path / "runs" / "2-games-seed0")
+    assert (Settings.parse(training.settings).games, training.on_suite) == (games, False)
+    assert training.identity.trained_on == rules_digests(games)
+    assert evaluate(run, "klondike3", 1).games == 1

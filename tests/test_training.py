@@ -154,7 +154,7 @@ def test_a_stopped_run_resumes_from_its_checkpoint(tiny, tmp_path, capsys, stop)
         stopped.header.steps + 256,
         stopped.header.evaluations,
     )
-    updates = 256 // TINY["batch_size"] * Settings.epochs
+    updates = 256 // TINY["batch_size"] * Settings().epochs
     assert resumed.tensors()["optimizer.0.step"] == updates_before + updates
     rows = csv.DictReader(checkpoint.with_name("scalars.csv").read_text().splitlines())
     steps = [int(row["steps"]) for row in rows]
@@ -305,7 +305,7 @@ def test_every_update_has_a_learning_rate_above_0(tmp_path, length):
         ({"rules": YUKON.to_dict()}, True, "progress"),
         ({"autoplay": False}, False, "progress"),
         ({"game": "klondike3", "memory": False}, False, "progress"),
-        ({"learner": "judge"}, False, "progress"),
+        ({"learner": "fast-ppo"}, True, "win"),
     ],
 )
 def test_shortcuts_and_the_reward_follow_from_the_other_settings(given, shortcuts, reward):

@@ -1,32 +1,34 @@
 """A trained policy as an agent: observations and masks in, actions out."""
 
 import inspect
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import nn
 
-from dragon_agents import classes
+from dragon_agents import names
+from dragon_agents.learner_settings import PPOSettings
 from dragon_agents.policy import CardPolicy, FlatPolicy, ModulePolicy
-from dragon_agents.settings import Settings
 from dragon_agents.storage import Stored
 from dragon_agents.torch_storage import restore
 from dragon_env.toolkit import ShortcutAgent, find_rules
 
 
-def policy_recipe(settings: Settings) -> tuple[type[MaskableActorCriticPolicy], dict[str, Any]]:
+def policy_recipe(settings: PPOSettings) -> tuple[type[MaskableActorCriticPolicy], dict[str, Any]]:
     """The policy's class and its keywords."""
     if settings.policy == "card":
-        return CardPolicy, {name: getattr(settings, name) for name in ("game", "width", "rounds", "derived")}
+        return CardPolicy, {"game": settings.only_game} | {
+            name: getattr(settings, name) for name in ("width", "rounds", "derived")
+        }
     if settings.policy == "mlp":
         return FlatPolicy, {"net_arch": [2 * settings.width] * 2}
-    own, keywords = classes.find(settings.policy), dict(settings.policy_keywords or {})
+    own, keywords = names.find(settings.policy), dict(settings.policy_keywords or {})
     if not isinstance(own, type) or not issubclass(own, nn.Module):
         raise ValueError(f"{settings.policy} is no torch.nn.Module")
     if issubclass(own, MaskableActorCriticPolicy):
-        return own, ({"game": settings.game} if issubclass(own, CardPolicy) else {}) | keywords
+        return own, ({"game": settings.only_game} if issubclass(own, CardPolicy) else {}) | keywords
     try:
         inspect.signature(own).bind(None, **keywords)
     except TypeError as error:
@@ -36,9 +38,9 @@ def policy_recipe(settings: Settings) -> tuple[type[MaskableActorCriticPolicy], 
     return ModulePolicy, {"module": own, "module_keywords": keywords}
 
 
-def label(policy: Any, settings: Settings, keywords: dict[str, Any]) -> None:
+def label(policy: Any, settings: PPOSettings, keywords: dict[str, Any]) -> None:
     """Note on a policy what it was trained for, which is how `evaluate` will play it."""
-    policy.game = None if settings.on_suite else settings.game  # with none, it plays any
+    policy.game = settings.only_game  # with none, it plays any
     policy.rules, policy.keywords = policy.game and find_rules(policy.game), keywords
 
 
@@ -78,8 +80,9 @@ class ShortcutPolicyAgent(ShortcutAgent):
 
 def stored_agent(stored: Stored) -> PolicyAgent | ShortcutPolicyAgent:
     """The agent of weights that PPO trained."""
-    settings, keywords = stored.settings, stored.settings.keywords()
-    if settings.policy == "card" and settings.memory and not settings.on_suite:
+    settings = cast(PPOSettings, stored.settings)
+    keywords = settings.keywords()
+    if settings.policy == "card" and settings.memory and settings.only_game:
         keywords["observation"] = "compact"  # one array is easier to play with, and holds the same
     with gym.make(settings.env_id, **keywords) as env:
         spaces = env.observation_space, env.action_space
@@ -87,5 +90,5 @@ def stored_agent(stored: Stored) -> PolicyAgent | ShortcutPolicyAgent:
     policy = policy_class(*spaces, lambda _: 0.0, **policy_keywords)
     restore(stored, policy)
     label(policy, settings, keywords)
-    plays_single_moves = settings.shortcuts and keywords["observation"] == "compact" and not settings.on_suite
+    plays_single_moves = settings.shortcuts and keywords["observation"] == "compact" and settings.only_game
     return ShortcutPolicyAgent(policy) if plays_single_moves else PolicyAgent(policy)

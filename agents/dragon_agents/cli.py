@@ -12,8 +12,10 @@ from pydantic import create_model
 from pydantic_settings import BaseSettings, CliSettingsSource
 
 from dragon_agents import seeds, training
-from dragon_agents.settings import TYPES, Settings, from_text, game_name, read_settings_file
-from dragon_env.toolkit import RunFolder, rate_in_words
+from dragon_agents.settings import SUITE, Settings, checked, declared, is_suite
+from dragon_env.toolkit import RunFolder, open_game, rate_in_words, read_json
+
+MAX_SETTINGS_BYTES = 1 << 16
 
 
 def _parser() -> tuple[argparse.ArgumentParser, CliSettingsSource[Any]]:
@@ -28,23 +30,42 @@ def _parser() -> tuple[argparse.ArgumentParser, CliSettingsSource[Any]]:
     add("--seeds", type=int, nargs="+", metavar="SEED", help="a run for each, side by side")
     add("--workers", type=int, metavar="N", help="processes for --seeds (default: one a core)")
     add("--ray", nargs="?", const="", metavar="ADDRESS", help="run --seeds on a Ray cluster")
-    fields: dict[str, Any] = {name: (TYPES[name], usual) for name, usual in asdict(Settings()).items()}
+    add("--game", nargs="+", help="one or more: a name, suite, a JSON file of rules, or module:name")
+    usual = {name: field.default for name, field in declared().items() if name != "game"}
+    usual |= {name: value for name, value in asdict(Settings()).items() if name in usual}
+    fields: dict[str, Any] = {name: (declared()[name].type, value) for name, value in usual.items()}
     model = create_model("Settings", __base__=BaseSettings, **fields)
     style: dict[str, Any] = {"cli_kebab_case": True, "cli_implicit_flags": True, "cli_hide_none_type": True}
     return parser, CliSettingsSource(model, root_parser=parser, **style)
 
 
+def _game_name(game: Any) -> Any:
+    """The name under which a run stores a value of `--game`, or a list of those."""
+    if isinstance(game, list):
+        return list(map(_game_name, game))
+    return SUITE if is_suite(game) else open_game(game).name if isinstance(game, str) else game
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    values = read_json(path, MAX_SETTINGS_BYTES)
+    if not isinstance(values, dict):
+        raise ValueError(f"{path} must hold a JSON object of settings")
+    return values
+
+
 def _given(args: argparse.Namespace, flags: dict[str, Any]) -> dict[str, Any]:
-    given = read_settings_file(args.settings) if args.settings else {}
+    given = _read_settings(args.settings) if args.settings else {}
     if args.seeds is None and (args.workers is not None or args.ray is not None):
         raise ValueError("--workers and --ray have no effect without --seeds")
     if args.seeds is not None and "seed" in flags:
         raise ValueError("give --seed or --seeds, not both")
     if "budget" in flags:  # it takes the place of the file's length
         given.pop("steps", None)
-    given |= {name: from_text(name, value) for name, value in flags.items()}
-    if isinstance(given.get("game"), str) and not given.get("rules"):
-        given["game"] = game_name(given["game"])
+    if args.game:
+        given |= {"game": args.game if len(args.game) > 1 else args.game[0]}
+    given |= {name: checked(name, value, strict=False) for name, value in flags.items()}
+    if "game" in given and not given.get("rules"):
+        given["game"] = _game_name(given["game"])
     return given
 
 
@@ -59,12 +80,16 @@ def _report(result: dict[str, Any], folder: RunFolder) -> None:
     print(f"Logs: tensorboard --logdir {shlex.quote(str(folder.tensorboard))}")
 
 
+def _in_a_name(game: Any) -> str:
+    return f"{len(game)}-games" if isinstance(game, list) else game
+
+
 def _latest(given: dict[str, Any], seed: int | None) -> RunFolder:
-    return RunFolder.latest(game_name(given["game"]) if "game" in given else None, seed)
+    return RunFolder.latest(_in_a_name(given["game"]) if "game" in given else None, seed)
 
 
 def _run_seeds(args: argparse.Namespace, given: dict[str, Any]) -> None:
-    where = seeds.seed_workers([from_text("seed", str(seed)) for seed in args.seeds], args.workers, args.ray)
+    where = seeds.seed_workers([checked("seed", seed) for seed in args.seeds], args.workers, args.ray)
     if args.out:
         folders = {seed: RunFolder.of_seed(args.out, seed) for seed in args.seeds}
         started = [folder for folder in folders.values() if folder.checkpoint.exists()]
@@ -80,7 +105,7 @@ def _run_seeds(args: argparse.Namespace, given: dict[str, Any]) -> None:
         settings = Settings.parse(given)
         training.new_learner(settings, args.device)
         if not args.out:
-            folders = {seed: RunFolder.new(settings.game, seed) for seed in args.seeds}
+            folders = {seed: RunFolder.new(_in_a_name(settings.game), seed) for seed in args.seeds}
     results = seeds.run_side_by_side(seeds.SeedJob(given, args.device), folders, where)
     for (seed, folder), result in zip(folders.items(), results, strict=True):
         print(f"Seed {seed}:")
@@ -98,7 +123,7 @@ def _run(args: argparse.Namespace, given: dict[str, Any]) -> None:
     else:
         settings = Settings.parse(given)
         learner = training.new_learner(settings, args.device)
-        args.out = args.out or RunFolder.new(settings.game, settings.seed).path
+        args.out = args.out or RunFolder.new(_in_a_name(settings.game), settings.seed).path
         _report(training.start(settings, RunFolder(args.out), learner), RunFolder(args.out))
 
 

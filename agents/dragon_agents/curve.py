@@ -20,7 +20,8 @@ def learning_curve(settings: Settings, evaluations: list[dict[str, Any]]) -> byt
     axes = figure.subplots()
     axes.plot(steps, [point["wins"] / point["games"] for point in evaluations], marker="o", label="win rate")
     axes.fill_between(steps, lows, highs, alpha=0.2, label="95% interval")
-    title = f"{settings.game}: {evaluations[-1]['games']:,} validation deals, played deterministically"
+    games = f"{len(settings.game)} games" if isinstance(settings.game, list) else settings.game
+    title = f"{games}: {evaluations[-1]['games']:,} validation deals, played deterministically"
     axes.set(title=title, xlabel=unit, ylabel="deals won", ylim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

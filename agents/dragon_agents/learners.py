@@ -1,7 +1,8 @@
 """What a learner must do, and the run that it reports to: evaluations, checkpoints, logs and the result."""
 
-import importlib
+import json
 import math
+import pkgutil
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -10,9 +11,9 @@ from typing import Any, Protocol
 from tqdm import tqdm
 
 import dragon_env
-from dragon_agents import storage
+from dragon_agents import names, storage
 from dragon_agents.logs import Counts
-from dragon_agents.settings import LEARNERS, Settings
+from dragon_agents.settings import Settings
 from dragon_env.toolkit import (
     RunFolder,
     WeightsFile,
@@ -24,12 +25,15 @@ from dragon_env.toolkit import (
 
 
 class Learner(Protocol):
-    """A way to train a network. `LEARNERS` names each."""
+    """A way to train a network. Its settings name it."""
 
     def __init__(self, settings: Settings, device: str, steps_done: int) -> None: ...
 
     def learn(self, run: "Run") -> None:
         """While `run.goes_on()`: learn a little, and tell `run.count` and `run.logger`."""
+
+    def set_starts(self, pool: Any) -> None:
+        """For a learner with the setting `curriculum`. The first call comes before `learn`, for all games."""
 
     def validation_wins(self) -> int:
         """Let the network as it stands play the run's validation deals, and log that under `eval/`."""
@@ -51,9 +55,8 @@ class Learner(Protocol):
 
 
 def learner_class(settings: Settings) -> type[Learner]:
-    module, name = LEARNERS[settings.learner].split(":")
     with needs_extra("train"):
-        return getattr(importlib.import_module(module), name)
+        return pkgutil.resolve_name(settings.implementation)
 
 
 class Run:
@@ -74,6 +77,7 @@ class Run:
         self._identity, self._starting_moves = progress.identity, progress.starting_moves
         self._clock = "steps" if settings.budget is None else "environment_steps"
         self._budget_spent = False
+        self._pool_is_for: int | None = None
 
     @property
     def _done(self) -> int:
@@ -105,7 +109,14 @@ class Run:
         every = self.settings.eval_every
         if not self.evaluations or self._done // every > self.evaluations[-1][self._clock] // every:
             self._evaluate()
+        if self.remaining > 0:
+            self._follow_curriculum()
         return self.remaining > 0
+
+    def _follow_curriculum(self) -> None:
+        if (name := getattr(self.settings, "curriculum", None)) and self._pool_is_for != self.steps:
+            self.learner.set_starts(names.find(name)(self.environment_steps))
+            self._pool_is_for = self.steps
 
     def count(self, steps: int, environment_steps: int) -> float:
         """Count the steps that are about to be learned from, and return the learning rate for that."""
@@ -128,7 +139,11 @@ class Run:
 
     def _header(self) -> WeightsHeader:
         counts = {"steps": self.steps, "environment_steps": self.environment_steps}
-        terms = {"settings": asdict(self.settings), "starting_moves": self._starting_moves}
+        terms = {
+            "settings": json.loads(json.dumps(asdict(self.settings))),
+            "starting_moves": self._starting_moves,
+        }
+        terms |= {"unit": self.settings.unit} if self.environment_steps is None else {}
         identity = self._identity.but(budget=None, training_moves=None, release=dragon_env.__version__)
         header = WeightsHeader.model_validate(
             {**terms, **counts, "identity": identity, "evaluations": self.evaluations}
@@ -146,7 +161,8 @@ class Run:
         best = WeightsFile(self.folder.best) if self.folder.best.exists() else None
         if best and not best.header.evaluations:
             raise ValueError(f"{self.folder.best} is damaged: it holds no evaluation")
-        if best is None or (last["steps"] == self.steps and last["wins"] >= best.header.evaluations[-1].wins):
+        to_beat = 0 if best is None or self.settings.keeps_last else best.header.evaluations[-1].wins
+        if best is None or (last["steps"] == self.steps and last["wins"] >= to_beat):
             self.save(self.folder.best)
         else:  # they were chosen among all the later ones too
             terms = {"settings": header.settings, "identity": header.identity}
@@ -178,6 +194,7 @@ class Run:
         }
         try:
             with tqdm(initial=self._done, total=self.settings.length, **bar) as self._bar:
+                self._follow_curriculum()
                 self.learner.learn(self)
                 self._check_weights()
                 if not self.evaluations or self.steps > self.evaluations[-1]["steps"]:

@@ -11,10 +11,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import FloatSchedule
 
 from dragon_agents import agent, torch_storage
+from dragon_agents.learner_settings import PPOSettings
 from dragon_agents.learners import Run
 from dragon_agents.memory import keep_freed_memory
 from dragon_agents.sb3_logs import run_logger
-from dragon_agents.settings import Settings
 from dragon_agents.storage import Stored
 from dragon_env.sb3 import WinRateCallback, make_vec_env
 from dragon_env.toolkit import WeightsHeader
@@ -28,7 +28,7 @@ def _check_device(device: str) -> None:
             raise ValueError(f"cannot use device {device!r}: {str(error).splitlines()[0]}") from None
 
 
-def _with_optimizer(policy_keywords: dict[str, Any], settings: Settings) -> dict[str, Any]:
+def _with_optimizer(policy_keywords: dict[str, Any], settings: PPOSettings) -> dict[str, Any]:
     # With so small a network, the optimizer's many little operations would cost a twentieth of the run.
     keywords = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}} | policy_keywords
     if settings.optimizer == "adamw":
@@ -37,15 +37,14 @@ def _with_optimizer(policy_keywords: dict[str, Any], settings: Settings) -> dict
     return keywords
 
 
-def make_model(settings: Settings, device: str = "auto", steps_done: int = 0) -> MaskablePPO:
+def make_model(settings: PPOSettings, device: str = "auto", steps_done: int = 0) -> MaskablePPO:
     """An untrained model on a fresh batch."""
     keep_freed_memory()
     # Slot i gets seed + i, so plain seeds 0 and 1 would share nearly all their deals.
     # A resumed run gets new deals too.
     deal_seed, torch_seed = np.random.SeedSequence([settings.seed, steps_done]).generate_state(2, np.uint64)
-    envs = make_vec_env(
-        settings.env_id, settings.envs, starts=settings.training_deals(), **settings.keywords()
-    )
+    games, starts = None if settings.only_game else settings.games, settings.training_deals()
+    envs = make_vec_env(settings.env_id, settings.envs, games=games, starts=starts, **settings.keywords())
     policy_class, policy_keywords = agent.policy_recipe(settings)
     model = MaskablePPO(
         policy_class,
@@ -86,7 +85,7 @@ class _RunCallback(WinRateCallback):
         self.model.num_timesteps = self.run.steps  # without those of a rollout that was broken off
         self.evaluate()
         results = self.history.pop()  # the run keeps the figures, and the games would fill the memory
-        return sum(one.wins for one in results) if self.run.settings.on_suite else results.wins
+        return results.wins if self.run.settings.only_game else sum(one.wins for one in results)
 
     def _on_rollout_start(self) -> None:
         self.goes_on, self.steps, self.environment_steps = self.run.goes_on(), 0, 0
@@ -110,7 +109,7 @@ class PPOLearner:
     open_log = staticmethod(run_logger)
 
     def __init__(
-        self, settings: Settings, device: str, steps_done: int, callbacks: Sequence[Any] = ()
+        self, settings: PPOSettings, device: str, steps_done: int, callbacks: Sequence[Any] = ()
     ) -> None:
         _check_device(device)
         if not isinstance(callbacks, Sequence) or not all(isinstance(one, BaseCallback) for one in callbacks):
@@ -128,6 +127,9 @@ class PPOLearner:
 
     def restore(self, stored: Stored, with_optimizer: bool) -> None:
         torch_storage.restore(stored, self.policy, self.policy.optimizer if with_optimizer else None)
+
+    def set_starts(self, pool: Any) -> None:
+        self.model.env.env_method("set_starts", pool)  # type: ignore[union-attr]
 
     def validation_wins(self) -> int:
         return self.watch.validation_wins()

@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from dragon_agents import classes
-from dragon_agents.settings import POLICIES, Settings
+from dragon_agents.settings import Settings
 from dragon_agents.training import go_on, new_learner, start
 from dragon_env.toolkit import RunFolder, Workers
 
@@ -19,7 +18,6 @@ class SeedJob:
     given: dict[str, Any]
     device: str
     callbacks: Sequence[Any] = ()
-    own_policy: type | None = None
 
     def __call__(self, shard: tuple[int, Path]) -> dict[str, Any]:
         seed, folder = shard[0], RunFolder(shard[1])
@@ -27,8 +25,6 @@ class SeedJob:
             raise ValueError(
                 f"a worker cannot see {folder}: on a cluster, name a folder that all nodes share"
             )
-        if self.own_policy is not None:
-            classes.remember(self.given["policy"], self.own_policy)
         given, label = self.given | {"seed": seed}, f"seed {seed}, "
         if folder.checkpoint.exists():
             return go_on(folder, self.device, self.callbacks, given, label)
@@ -63,7 +59,6 @@ def train_seeds(
         raise ValueError("seed has no effect beside seeds: leave it out")
     seeds = [replace(settings, seed=seed).seed for seed in seeds]
     where = seed_workers(seeds, workers, ray)
-    own_policy = None if settings.policy in POLICIES else classes.find(settings.policy)
     folders = {seed: RunFolder.of_seed(folder, seed) for seed in seeds}
-    run_side_by_side(SeedJob(asdict(settings), device, callbacks, own_policy), folders, where)
+    run_side_by_side(SeedJob(asdict(settings), device, callbacks), folders, where)
     return [run.path for run in folders.values()]

@@ -10,19 +10,14 @@ from typing import Any
 import dragon_env
 from dragon_agents import storage, weights
 from dragon_agents.learners import Learner, Run, learner_class
-from dragon_agents.settings import DEFAULTS, LEARNERS, Settings, game_name
+from dragon_agents.settings import LEARNERS, SUITE, Settings
 from dragon_env.judge import weights_file
 from dragon_env.toolkit import Identity, RunFolder, WeightsHeader, rules_digests
 
-_INHERITED = (
-    *("game", "rules", "learner", "policy", "policy_keywords", "observation"),
-    *("width", "rounds", "derived", "shortcuts", "autoplay", "reveal", "memory"),
-)
 
-
-def _initial_weights(init: str, game: str, learner: str) -> storage.Stored:
+def _initial_weights(init: str, game: Any, learner: str) -> storage.Stored:
     if init in LEARNERS and not Path(init).exists():  # as an agent's name: its weights for this game
-        init, learner = game_name(game), init
+        init, learner = SUITE if isinstance(game, list) else game, init
     if learner == "judge" and init in dragon_env.GAMES:
         return storage.load(weights_file(init))
     if learner == "fast-ppo" and init in dragon_env.GAMES:
@@ -32,16 +27,14 @@ def _initial_weights(init: str, game: str, learner: str) -> storage.Stored:
 
 def inherited_settings(given: dict[str, Any]) -> dict[str, Any]:
     """Those settings of the weights in `init` that shape the network and what it sees."""
-    values = DEFAULTS | given
-    stored = _initial_weights(str(values["init"]), values["game"], values["learner"]).settings
-    inherited = {name: getattr(stored, name) for name in _INHERITED}
-    if given.get("learner", stored.learner) != stored.learner:
-        inherited = {name: inherited[name] for name in ("game", "rules")}
-    if "game" in given:
-        del inherited["rules"]
+    game, learner = given.get("game", Settings.game), given.get("learner", Settings.learner)
+    stored = _initial_weights(str(given["init"]), game, learner).settings
+    taken = set() if "game" in given else {"game", "rules"}
+    if given.get("learner", stored.learner) == stored.learner:
+        taken |= {"learner", *stored.of_the_network}
     if given.keys() & {"autoplay", "memory"}:  # which decide whether shortcuts are allowed
-        inherited.pop("shortcuts", None)
-    return inherited
+        taken.discard("shortcuts")
+    return {name: getattr(stored, name) for name in taken}
 
 
 def stored_settings(folder: RunFolder) -> dict[str, Any]:
@@ -49,7 +42,7 @@ def stored_settings(folder: RunFolder) -> dict[str, Any]:
 
 
 def _learner(settings: Settings, device: str, steps_done: int, callbacks: Sequence[Any]) -> Learner:
-    if callbacks and settings.learner != "ppo":
+    if callbacks and not settings.takes_callbacks:
         raise ValueError(f"callbacks have no effect on the {settings.learner} learner")
     extra = {"callbacks": callbacks} if callbacks else {}
     return learner_class(settings)(settings, device, steps_done, **extra)
@@ -66,14 +59,8 @@ def new_learner(settings: Settings, device: str, callbacks: Sequence[Any] = ()) 
 
 
 def _first_header(settings: Settings) -> WeightsHeader:
-    games = dragon_env.suite("train") if settings.on_suite else [dragon_env.GAMES[settings.game]]
-    identity = Identity(
-        labels=["search"] if settings.learner == "judge" else [],
-        trained=True,
-        training_moves=0,
-        per_seed=["threads"],
-        trained_on=rules_digests(games),
-    )
+    identity = Identity(trained=True, training_moves=0, trained_on=rules_digests(settings.games))
+    identity = identity.with_labels(*settings.labels).but(per_seed=list(settings.of_the_machine))
     if settings.init is not None:
         earlier = _initial_weights(settings.init, settings.game, settings.learner).header.identity
         if "init" in earlier.labels and earlier.starting_weights is None:  # its moves leave out a stage
@@ -129,7 +116,10 @@ def go_on(
         settings = Settings.parse(asdict(stored.settings) | given)
         length = "steps" if stored.settings.budget is None or settings.budget is None else "budget"
         for name, value in asdict(stored.settings).items():
-            if name not in (length, "threads") and getattr(settings, name) != value:
+            if (
+                name not in (length, "eval_every", *settings.of_the_machine)
+                and getattr(settings, name) != value
+            ):
                 raise ValueError(f"the run in {folder} has {name} {value!r}, and resuming cannot change that")
         if getattr(settings, length) < min(getattr(stored.settings, length), done := _done(stored, length)):
             raise ValueError(

@@ -16,6 +16,25 @@ LATER_SETTINGS: dict[str, Any] = {
     "outcomes": 1,
 }
 """Those that were off are left out."""
+_OFF = {"shortcuts": False, "warmup": 0.0, "weight_decay": 0.0} | dict.fromkeys(
+    ("budget", "starts", "init", "policy_keywords", "rules", "threads", "curriculum", "shaping")
+)
+
+# Runs once stored the settings of the other learners too.
+_OF_TORCH = (
+    *("policy", "policy_keywords", "observation", "width", "rounds", "derived", "shaping"),
+    *("autoplay", "memory", "reveal", "optimizer", "weight_decay", "max_grad_norm"),
+)
+_OF_PPO = (
+    *("reward", "shortcuts", "starts", "curriculum", "rollout_steps", "epochs"),
+    *("gamma", "gae_lambda", "clip_range", "entropy_weight", "value_weight"),
+)
+_OF_JUDGE = ("nodes", "trace", "outcomes")
+_UNUSED_BY = {
+    "ppo": (*_OF_JUDGE, "thinning", "threads"),
+    "fast-ppo": (*_OF_JUDGE, *_OF_TORCH),
+    "judge": (*_OF_PPO, *_OF_TORCH, "thinning"),
+}
 
 
 def is_the_trainers(settings: dict[str, Any]) -> bool:
@@ -24,4 +43,9 @@ def is_the_trainers(settings: dict[str, Any]) -> bool:
 
 
 def completed(settings: dict[str, Any]) -> dict[str, Any]:
-    return LATER_SETTINGS | settings if is_the_trainers(settings) else settings
+    """As the same run would store them today."""
+    if not is_the_trainers(settings):
+        return settings
+    settings = LATER_SETTINGS | _OFF | settings
+    unused = _UNUSED_BY.get(str(settings["learner"]), ())
+    return {name: value for name, value in settings.items() if name not in unused}

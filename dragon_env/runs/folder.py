@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError, field_validator, model_validator
 
+from dragon_env.engine.rules import IN_SUITE
 from dragon_env.files import first_fault, read_json, write_atomically
 from dragon_env.older.counts import upgrade_record
 from dragon_env.older.identities import without_inherited_search
@@ -33,7 +34,10 @@ class Training(RunTerms):
     @field_validator("settings")
     @classmethod
     def _check_settings(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        if not (isinstance(settings.get("game"), str) and isinstance(settings.get("seed", ""), int | None)):
+        games = game if isinstance(game := settings.get("game"), list) and game else [game]
+        if not (
+            all(isinstance(one, str) for one in games) and isinstance(settings.get("seed", ""), int | None)
+        ):
             raise ValueError('they must name the "game" and the "seed"')
         return settings
 
@@ -45,12 +49,19 @@ class Training(RunTerms):
         return self
 
     @property
+    def games(self) -> list[str]:
+        """The names in its settings: of one game, of several, or "suite"."""
+        return game if isinstance(game := self.settings["game"], list) else [game]
+
+    @property
     def game(self) -> str:
-        return self.settings["game"]
+        return "+".join(self.games)
 
     @property
     def on_suite(self) -> bool:
-        """Whether it trained on the suite's training games, and not on a user's game of that name."""
+        """Whether it trained on a set of the suite's games, and not on a user's game of that name."""
+        if isinstance(self.settings["game"], list):
+            return all(name in IN_SUITE for name in self.games)
         return self.game == "suite" and not self.settings.get("rules")
 
     @property
@@ -152,7 +163,7 @@ class RunFolder:
         """The advice for a run that has not played the test deals."""
         training = load_training(self.path)
         command, out = (
-            (["suite"], self) if training.on_suite else (["eval", "--game", training.game], self.test)
+            (["suite"], self) if training.on_suite else (["eval", "--game", training.games[0]], self.test)
         )
         return f"make one with {shlex.join(['dragon', *command, '--agent', str(self), '--out', str(out)])}"
 

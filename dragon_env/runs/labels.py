@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-Label = Literal["search", "teacher", "critic", "init"]
+Label = Literal["search", "teacher", "critic", "init", "curriculum", "shaping"]
 LABELS: dict[Label, str] = {
     "search": "search at play time",
     "teacher": "a teacher",
     "critic": "a critic that saw the cards",
     "init": "starting weights",
+    "curriculum": "a curriculum",
+    "shaping": "a reward of its own",
 }
 
 
