@@ -133,7 +133,7 @@ def test_a_judges_budget_counts_the_moves_of_its_search(tmp_path):
         (["--init=ppo"], "those of the learner ppo"),
         (["--envs=8192", "--rollout-steps=64"], "at most 131,072 steps"),
         (["--budget=100"], "budget must hold at least one rollout"),
-        (["--game=suite"], "only ppo"),
+        (["--game=suite"], "at least 32"),
     ],
 )
 def test_what_it_cannot_do_is_refused(tmp_path, capsys, flags, cause):

@@ -8,8 +8,8 @@ import numpy as np
 from loky import cpu_count
 
 import dragon_env
+from dragon_agents.learner_settings import CompiledSettings
 from dragon_agents.logs import ScalarLog
-from dragon_agents.settings import Settings
 from dragon_agents.storage import LAYOUTS, Stored
 from dragon_env.judge import SHAPES
 from dragon_env.learning import Network, Weights
@@ -46,14 +46,14 @@ class CompiledLearner:
     open_log = ScalarLog
     run: "Run"
 
-    def __init__(self, settings: Settings, device: str, steps_done: int, most_threads: int) -> None:
+    def __init__(self, settings: CompiledSettings, device: str, steps_done: int, most_threads: int) -> None:
         if device not in ("auto", "cpu"):
             raise ValueError(
                 f"{settings.learner} learns on the CPU, not on {device!r}: its code is compiled for that"
             )
         # A resumed run gets new deals.
         self.settings, self.rng = settings, np.random.default_rng([settings.seed, steps_done])
-        self.games = dragon_env.suite("train") if settings.on_suite else [dragon_env.GAMES[settings.game]]
+        self.games = settings.games
         threads = settings.threads or max(min(_usual_threads(), most_threads), 1)
         self.network = Network(policy=settings.learner == "fast-ppo", seed=self.rng, threads=threads)
 

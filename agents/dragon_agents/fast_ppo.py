@@ -5,8 +5,8 @@ from collections import Counter
 from typing import Any
 
 from dragon_agents.compiled_learner import CompiledLearner, stored_weights
+from dragon_agents.learner_settings import FastPPOSettings
 from dragon_agents.learners import Run
-from dragon_agents.settings import Settings
 from dragon_agents.storage import Stored
 from dragon_env import Rules
 from dragon_env.learning import POLICY_SHAPES, FastPolicy, Loss, Rollouts, Weights
@@ -16,14 +16,22 @@ _MOST_LOGS = 500
 
 
 class FastPPOLearner(CompiledLearner):
-    def __init__(self, settings: Settings, device: str, steps_done: int) -> None:
+    settings: FastPPOSettings
+
+    def __init__(self, settings: FastPPOSettings, device: str, steps_done: int) -> None:
         super().__init__(settings, device, steps_done, settings.batch_size // _STEPS_A_THREAD)
-        how: dict[str, Any] = {
-            "seed": self.rng,
-            "reward": settings.reward,
-            "starts": settings.training_deals(),
-        }
+        self._deal(settings.training_deals())
+
+    def _deal(self, starts: Any) -> None:
+        settings = self.settings
+        how: dict[str, Any] = {"seed": self.rng, "reward": settings.reward, "starts": starts}
         self.rollouts = Rollouts(self.network, self.games, settings.envs, settings.rollout_steps, **how)
+
+    def set_starts(self, pool: Any) -> None:
+        if hasattr(self, "run"):
+            self.rollouts.set_starts(pool)
+        else:  # the first games start from it too
+            self._deal(pool)
 
     def player(self, game: Rules) -> FastPolicy:
         return policy_player(game, self.network.weights)
@@ -51,8 +59,7 @@ class FastPPOLearner(CompiledLearner):
 
     @staticmethod
     def load(stored: Stored) -> FastPolicy:
-        game = None if stored.settings.on_suite else stored.settings.game
-        return policy_player(game, stored_weights(stored, POLICY_SHAPES))
+        return policy_player(stored.settings.only_game, stored_weights(stored, POLICY_SHAPES))
 
 
 def policy_player(game: str | Rules | None, weights: Weights) -> FastPolicy:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dragon_agents.compiled_learner import CompiledLearner, stored_weights
+from dragon_agents.learner_settings import JudgeSettings
 from dragon_agents.learners import Run
-from dragon_agents.settings import Settings
 from dragon_agents.storage import Stored
 from dragon_env import Rules
 from dragon_env.judge import SHAPES, AnyGameJudgePlayer, Judge, JudgePlayer
@@ -52,7 +52,9 @@ class JudgeLearner(CompiledLearner):
     With several games, each share of those played is of one, and the replay buffer mixes them.
     """
 
-    def __init__(self, settings: Settings, device: str, steps_done: int) -> None:
+    settings: JudgeSettings
+
+    def __init__(self, settings: JudgeSettings, device: str, steps_done: int) -> None:
         self.shares = np.diff([*range(0, settings.envs, _GAMES_AT_ONCE), settings.envs])
         super().__init__(settings, device, steps_done, len(self.shares))
         self.replay, self.next_games = _Replay(), self._games_in_turn()
@@ -119,9 +121,5 @@ class JudgeLearner(CompiledLearner):
 
     @staticmethod
     def load(stored: Stored) -> JudgePlayer | AnyGameJudgePlayer:
-        weights, game = stored_weights(stored, SHAPES), stored.settings.game
-        return (
-            AnyGameJudgePlayer(weights)
-            if stored.settings.on_suite
-            else JudgePlayer(game, Judge(game, weights))
-        )
+        weights, game = stored_weights(stored, SHAPES), stored.settings.only_game
+        return AnyGameJudgePlayer(weights) if game is None else JudgePlayer(game, Judge(game, weights))

@@ -13,7 +13,9 @@ _FAST_EVALUATIONS = 10  # in a long run, which would else spend most of its time
 
 
 @dataclass(frozen=True, init=False)
-class _Compiled(Settings):
+class CompiledSettings(Settings):
+    """What the learners of a compiled network share."""
+
     threads: Annotated[Whole | None, about("for fast-ppo and judge; by default one a core", 1, 256)] = None
 
     of_the_machine = ("threads",)
@@ -137,7 +139,7 @@ class PPOSettings(_Rollouts):
 
 
 @dataclass(frozen=True, init=False)
-class FastPPOSettings(_Compiled, _Rollouts):
+class FastPPOSettings(CompiledSettings, _Rollouts):
     """Those of the compiled PPO."""
 
     thinning: Annotated[float, about("how readily fast-ppo skips steps of small advantage", 0, 100)] = 2.0
@@ -162,7 +164,7 @@ class FastPPOSettings(_Compiled, _Rollouts):
 
 
 @dataclass(frozen=True, init=False)
-class JudgeSettings(_Compiled):
+class JudgeSettings(CompiledSettings):
     """Those of the judge's expert iteration."""
 
     nodes: Annotated[Whole, about("the judge's budget for a stretch of self-play", 1, 2000)] = 32

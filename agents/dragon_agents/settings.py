@@ -192,7 +192,8 @@ def _is_given(name: str, value: Any) -> bool:
 
 @functools.cache
 def _adapter(name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(declared()[name].type)
+    kind: Any = declared()[name].type
+    return TypeAdapter(kind)
 
 
 def checked(name: str, value: Any, strict: bool = True) -> Any:

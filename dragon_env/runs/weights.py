@@ -139,9 +139,9 @@ class WeightsHeader(RunTerms):
 
 
 def _metadata(header: WeightsHeader) -> dict[str, str]:
-    values = {"format": FORMAT, "version": VERSION} | header.model_dump(exclude_unset=True)
+    values = header.model_dump(exclude_unset=True)
     values.get("identity", {}).pop("weights_digest", None)  # a reader takes it from the tensors
-    return {"dragon": json.dumps(values)}
+    return {"dragon": json.dumps({"format": FORMAT, "version": VERSION} | values)}
 
 
 def write_weights(
