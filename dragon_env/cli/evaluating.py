@@ -71,8 +71,6 @@ def _game_and_deals(args: argparse.Namespace, game: str | None) -> tuple[str, Se
         count = len(split) if args.deals is None else whole_number(args.deals, "--deals", 1, len(split))
         return game or "dragon", split[:count]
     deals = read_deals(args.file, game)
-    if any(deal.game != deals[0].game for deal in deals):
-        raise ValueError(f"{args.file} holds deals of several games, and an evaluation takes one")
     return deals[0].game, deals
 
 

@@ -14,7 +14,7 @@ from dragon_env.evaluation.choices import choices_in
 from dragon_env.evaluation.luck import adjust, luck_fault
 from dragon_env.evaluation.selection import check_independent, picking_fault
 from dragon_env.evaluation.tally import tally
-from dragon_env.formats.records import Deal, Record
+from dragon_env.formats.records import Deal, NumberedDeals, Record, first_repeat
 from dragon_env.formats.results import LuckAdjusted, Result
 from dragon_env.formats.transcripts import count_up
 from dragon_env.jobs.workers import Workers
@@ -54,10 +54,9 @@ def _repeat_fault(deals: Sequence[Deal], first: int, second: int) -> str:
 
 def check_starts(deals: Sequence[Deal], reveal: bool) -> None:
     """Refuse a deal that is played twice, or a start that shows a fair agent too much."""
-    first_met: dict[Any, int] = {}
-    for index, deal in enumerate(deals, 1):
-        if (first := first_met.setdefault(deal.identity(), index)) != index:
-            raise ValueError(_repeat_fault(deals, first, index))
+    if repeat := first_repeat(deals):
+        raise ValueError(_repeat_fault(deals, *repeat))
+    for index, deal in enumerate(() if isinstance(deals, NumberedDeals) else deals, 1):
         if deal.shows_hidden_cards() and not reveal:
             raise ValueError(
                 f"game {index} starts with hidden cards known, which needs the keyword reveal=True"

@@ -24,7 +24,7 @@ from dragon_env.evaluation.player import Player
 from dragon_env.evaluation.selection import check_unselected
 from dragon_env.evaluation.tally import tally
 from dragon_env.evaluation.wrapped import Wrap
-from dragon_env.formats.records import Deal, Record, parse
+from dragon_env.formats.records import Deal, NumberedDeals, Record, parse
 from dragon_env.formats.results import ENDINGS, MAX_DEALS, LuckAdjusted, Result, load_result
 from dragon_env.jobs.journal import played_differently
 from dragon_env.jobs.workers import Workers
@@ -46,7 +46,9 @@ def _as_deal(game: str, start: Any) -> Deal:
     return Deal.model_construct(**{name: getattr(start, name) for name in Deal.model_fields})
 
 
-def _as_deals(game: str, deals: Any) -> list[Deal]:
+def _as_deals(game: str, deals: Any) -> Sequence[Deal]:
+    if isinstance(deals, NumberedDeals) and deals.game == game:
+        return deals
     if isinstance(deals, int | np.integer):
         deals = TEST_DEALS[: whole_number(deals, "the number of test deals", 1, len(TEST_DEALS))]
     if isinstance(deals, States):

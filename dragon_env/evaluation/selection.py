@@ -7,7 +7,7 @@ import numpy as np
 from dragon_env.engine.cards import CARD_NAMES, N_CARDS, N_PILES
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL
 from dragon_env.evaluation.labels import verdicts
-from dragon_env.formats.records import Deal
+from dragon_env.formats.records import Deal, deal_numbers
 from dragon_env.states import States
 
 _EXAMINED = 2000  # the first so many starts
@@ -20,8 +20,8 @@ _CARD_NUMBERS = {name: card for card, name in enumerate(CARD_NAMES)}
 
 def _examined(starts: Sequence[Deal]) -> Sequence[Deal]:
     """None of a run of consecutive deal numbers, which are independent and leave nothing to pick."""
-    numbers = {start.deal for start in starts if start.deal is not None}
-    consecutive = len(numbers) == len(starts) and max(numbers) - min(numbers) < len(numbers)
+    numbers = deal_numbers(starts)
+    consecutive = numbers is not None and (np.diff(np.sort(numbers)) == 1).all()
     return [] if consecutive else starts[:_EXAMINED]
 
 

@@ -1,6 +1,5 @@
 """The result of an evaluation: its summary, its records and its file."""
 
-import json
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import IO, Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, model_serializer, model_validator
 
-from dragon_env.files import read_json, write_atomically
+from dragon_env.files import STRICT_JSON, read_json, write_atomically
 from dragon_env.formats.records import GameName, Record, Version, own_rules, parse
 from dragon_env.formats.transcripts import Conversations
 from dragon_env.older.results import upgrade_summary
@@ -254,8 +253,8 @@ def _within_limits(lines: Iterator[str], path: str | Path) -> Iterator[str]:
 
 def _record_lines(file: IO[str]) -> Iterator[Any]:
     while (line := file.readline(_MAX_LINE).strip()).endswith(","):
-        yield json.loads(line[:-1])
-    yield json.loads(line)
+        yield STRICT_JSON.decode(line[:-1])
+    yield STRICT_JSON.decode(line)
     if file.read(1 << 20).strip() != _RECORDS_CLOSE:
         raise ValueError("it does not end after its last record")
 
@@ -268,7 +267,9 @@ def _read_by_lines(path: Path) -> Result | None:
         try:
             head = file.readline(_MAX_LINE).rstrip()
             if head.startswith('{"format":"dragon-result"') and head.endswith(_RECORDS_OPEN):
-                return parse(Result, json.loads(head + _RECORDS_CLOSE) | {"records": _record_lines(file)})
+                return parse(
+                    Result, STRICT_JSON.decode(head + _RECORDS_CLOSE) | {"records": _record_lines(file)}
+                )
         except (ValueError, RecursionError) as error:
             if size > MAX_JSON_BYTES:  # a smaller file may be sound JSON in another layout
                 raise ValueError(f"{path}: {error}") from None

@@ -36,6 +36,18 @@ def _plain(item: Any) -> dict[str, Any]:
     return {name: one for name, one in dict(item).items() if one is not None or name in ("deal", "layout")}
 
 
+def _as_line(value: Any) -> bytes:
+    return json.dumps(value, default=_plain, sort_keys=True).encode() + b"\n"
+
+
+def _item_lines(items: Sequence[Any]) -> Iterator[bytes]:
+    if (numbers := getattr(items, "numbers", None)) is None:
+        return map(_as_line, items)
+    # The same bytes for `NumberedDeals`, without a `Deal` for each. The number is the first value.
+    before, _, after = _as_line(items[0]).partition(b"%d" % numbers[0])
+    return (b"%b%d%b" % (before, number, after) for number in numbers)
+
+
 @dataclass(frozen=True)
 class Job:
     """`work` maps a shard of `items` to a list with one JSON value for each."""
@@ -56,8 +68,10 @@ class Job:
 
     def digest(self, settings: Any) -> str:
         digest = hashlib.sha256()
-        for part in (settings, self.shard_size, *self.items):
-            digest.update(json.dumps(part, default=_plain, sort_keys=True).encode() + b"\n")
+        for part in (settings, self.shard_size):
+            digest.update(_as_line(part))
+        for line in _item_lines(self.items):
+            digest.update(line)
         return digest.hexdigest()
 
     def results(self, workers: Workers, shards: Sequence[Any]) -> Generator[list[Any]]:
