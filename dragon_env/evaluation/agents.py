@@ -18,6 +18,7 @@ from dragon_env.files import find_own
 from dragon_env.judge.players import BestPlayer, JudgePlayer
 from dragon_env.players.planner import Planner
 from dragon_env.players.simple import FirstAgent, Heuristic, RandomAgent
+from dragon_env.runs.folder import RunFolder
 
 NAMED_AGENTS = "dragon_env.agents"
 """The entry-point group of functions from a game's name to an agent."""
@@ -46,6 +47,8 @@ def named_agents() -> dict[str, Callable[[str], Any]]:
 def _load_file(path: Path) -> Any:
     if not path.exists() and path.with_name(f"{path.name}.zip").exists():  # as a model's `save` names it
         path = path.with_name(f"{path.name}.zip")
+    if not RunFolder(path).weights.exists() and (path / "best_model.zip").exists():  # a callback's folder
+        path = path / "best_model.zip"
     if not path.exists():
         raise ValueError(f"there is no agent at {path}: no such file or folder")
     if path.suffix == ".zip" or zipfile.is_zipfile(path):

@@ -12,7 +12,7 @@ from dragon_env.evaluation.published import baseline, baseline_names
 from dragon_env.formats.results import Summary
 
 AGENTS = ("random", "first")
-PUBLISHED = {
+PUBLISHED: dict[str, tuple[str, Any]] = {
     agent + suffix: (agent, keywords)
     for suffix, keywords in {
         "": {},
@@ -20,7 +20,7 @@ PUBLISHED = {
         "-shortcuts": {"shortcuts": True},
     }.items()
     for agent in AGENTS
-}
+} | {"random-repeats": ("random", {"repeats": "allow"})}
 """The name of each baseline that is a floor, with its agent and keywords."""
 FURTHER = PUBLISHED.keys() - {"random"}
 """Those that a table of methods needs no row for, as it has a column for the floor."""

@@ -91,7 +91,7 @@ class Identity(BaseModel):
 
     def allows(self, budget: int) -> bool:
         """Whether a budget that a user declares agrees with what is known."""
-        if self.training_settings is None and self.training_moves is not None:
+        if "budget" not in (self.training_settings or {}) and self.training_moves is not None:
             return budget >= self.training_moves  # a loop of the user's own, which alone knows its limit
         return self.budget in (None, budget)
 
