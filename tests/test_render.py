@@ -10,6 +10,7 @@ from dragon_env import Game, evaluate
 from dragon_env.cli import main
 from dragon_env.render import cards
 from dragon_env.render.picture import MARK, SIZE, draw_game
+from dragon_env.render.sprites import paste, sprite
 from helpers import pick, run_python, shuffle_unseen
 from plain import DECK, numbered_layout, replay
 
@@ -33,6 +34,17 @@ def test_the_last_move_is_marked_and_no_unseen_card_shows(game, env_id):
     for move in moves:
         twin.step(move)
     assert (twin.render() == frames[-1]).all()
+
+
+def test_a_sprite_is_laid_on_as_pillow_does_it():
+    rng = np.random.default_rng(0)
+    picture = Image.fromarray(rng.integers(256, size=(50, 70, 4), dtype=np.uint8))
+    frame = rng.integers(256, size=(80, 90, 3), dtype=np.uint8)
+    expected = Image.fromarray(frame).copy()
+    for x, y in [(3, 5), (60, 70)]:  # the second hangs over the edge
+        expected.paste(picture, (x, y), picture)
+        paste(frame, sprite(lambda: picture), x, y)
+    assert (frame == np.asarray(expected)).all()
 
 
 def test_the_frame_is_around_the_pile_that_took_the_card():

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable
 
+import numpy as np
 from PIL import Image
 
 from dragon_env.engine.cards import N_CARDS
@@ -21,9 +22,9 @@ def _palette(first: Image.Image) -> Image.Image:
     return sheet.quantize(96)
 
 
-def gif(pictures: Iterable[Image.Image], fps: float) -> bytes:
+def gif(pictures: Iterable[np.ndarray], fps: float) -> bytes:
     frames: list[Image.Image] = []
-    for picture in pictures:
+    for picture in map(Image.fromarray, pictures):
         frames.append(
             picture.quantize(palette=frames[0] if frames else _palette(picture), dither=Image.Dither.NONE)
         )

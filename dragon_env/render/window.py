@@ -2,7 +2,7 @@
 
 import os
 
-from PIL import Image
+import numpy as np
 
 from dragon_env.extras import needs_extra
 
@@ -31,16 +31,17 @@ class Window:
     def __reduce__(self) -> tuple[type, tuple[str, float]]:
         return Window, (self.title, self.fps)
 
-    def show(self, picture: Image.Image) -> None:
+    def show(self, picture: np.ndarray) -> None:
         if self.closed:
             return
+        size = picture.shape[1], picture.shape[0]
         try:
             pygame.display.init()
-            screen = pygame.display.get_surface() or pygame.display.set_mode(picture.size, pygame.RESIZABLE)
+            screen = pygame.display.get_surface() or pygame.display.set_mode(size, pygame.RESIZABLE)
         except pygame.error as error:
             raise OSError(f"cannot open a window: {error}") from None
         pygame.display.set_caption(self.title)
-        surface = pygame.image.frombytes(picture.tobytes(), picture.size, "RGB")
+        surface = pygame.image.frombytes(picture.tobytes(), size, "RGB")
         area = surface.get_rect().fit(screen.get_rect())
         screen.fill(surface.get_at((0, 0)))
         screen.blit(pygame.transform.smoothscale(surface, area.size), area)

@@ -98,7 +98,11 @@ def read(lines: list[Line], prose: list[Line]) -> "array[int]":
             if row.isdecimal() or _WORD.fullmatch(row):
                 deals.append(_number(row))
             else:
-                if may_be_table and any(islice(_WORD.finditer(row), 1, None)):
+                if (
+                    may_be_table
+                    and any(islice(_WORD.finditer(row), 1, None))
+                    and not _THOUSANDS.fullmatch(row)
+                ):
                     if _is_table(list((first | {line: row}).values()), header):
                         raise ValueError("this looks like a table: keep only the column of deal numbers")
                     may_be_table = False
