@@ -1,6 +1,7 @@
 """Move quality: what an agent's choices gave away."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -13,8 +14,8 @@ from dragon_env.evaluation.quality import _ratio
 from dragon_env.judge import Judge
 from dragon_env.judge.advice import chances_of_moves
 from helpers import DATA, position
-from plain import action
-from scripted import stumbling
+from plain import STOCK_ACTION, action
+from scripted import offers_in, stumbling
 
 DEALS = range(10_000, 10_003)
 SHORTCUTS = {"shortcuts": True}
@@ -35,8 +36,8 @@ def test_the_choices_are_found_again_from_the_moves(game, keywords):
         return [made[-1][1]]
 
     result = evaluate(agent, game, DEALS[:1], keywords=keywords)
-    choices, went_on = choices_in(result.records[0], Keywords(**result.keywords))
-    assert ([(one.offered.tolist(), one.action) for one in choices], went_on) == (made, False)
+    choices, end = choices_in(result.records[0], Keywords(**result.keywords))
+    assert ([(one.offered.tolist(), one.action) for one in choices], len(end.offered)) == (made, 0)
 
 
 def test_a_shortcut_that_the_step_limit_stopped_is_no_fault():
@@ -50,7 +51,8 @@ def test_a_shortcut_that_the_step_limit_stopped_is_no_fault():
 
     calls = []
     result = evaluate(agent, "klondike3", DEALS[:1], keywords=SHORTCUTS)
-    assert (result.cut_off, choices_in(result.records[0], Keywords(**result.keywords))) == (1, ([], True))
+    assert (result.cut_off, choices_in(result.records[0], Keywords(**result.keywords))[0]) == (1, [])
+    assert quality(result).forfeited > 0
 
 
 def test_costs_are_the_advices_differences_over_every_shortcut_on_offer():
@@ -82,9 +84,35 @@ def test_refusals_are_no_choices_and_giving_up_is_not_free():
     stumbled = quality(evaluate(language.agent(stumbling), "klondike3", DEALS[2:]))
     assert stumbled.costs == quality(evaluate("first", "klondike3", DEALS[2:], keywords=SHORTCUTS)).costs
     resigned = quality(evaluate(language.agent(lambda messages: "resign"), "klondike3", DEALS))
-    assert (resigned.choices, resigned.cost, resigned.relative_cost) == (0, None, None)
+    assert (resigned.choices, resigned.cost) == (3, pytest.approx(resigned.forfeited))
     assert resigned.forfeited > 0.1 > stumbled.forfeited
-    assert "0 choices" in str(resigned)
+    assert "giving up cost" in str(resigned)
+
+
+def resigning_unless_a_card_turns(messages):
+    prompt = messages[-1]["content"]
+    covers = re.findall(r"^Pile \d: (?:## )+(\w+[♣♦♥♠])", prompt, re.MULTILINE)
+    return next((offer for offer in offers_in(prompt) if offer.split()[0] in covers), "resign")
+
+
+def test_stopping_before_the_hard_choices_ranks_below_chance():
+    result = evaluate(language.agent(resigning_unless_a_card_turns), "klondike3", DEALS)
+    assert quality(result).relative_cost > 1
+
+
+def drawing(observations, masks):
+    return [STOCK_ACTION if mask[STOCK_ACTION] else mask.argmax() for mask in masks]
+
+
+def test_a_circle_counts_once_and_a_dead_end_of_repeats_is_giving_up():
+    circling = quality(evaluate(drawing, "klondike3", DEALS[:1], keywords={"repeats": "allow"}))
+    assert (circling.choices < 30, circling.relative_cost > 1) == (True, True)
+    result = evaluate(drawing, "klondike3", DEALS[:2], keywords={"repeats": "mask"})
+    assert (result.cut_off, quality(result).forfeited > 0.1) == (0, True)
+
+
+def test_a_cost_counts_in_a_game_where_chance_would_have_had_none():
+    assert _ratio(np.array([0.1, 0.5, 0]), np.array([0.2, 0, 0]))[0] == pytest.approx(3)
 
 
 def test_the_interval_covers_the_true_ratio():
@@ -116,3 +144,11 @@ def test_what_cannot_be_judged_is_refused():
         quality(evaluate("first", "dragon", DEALS, keywords={"reveal": True}))
     with pytest.raises(ValueError, match="no moves to replay"):
         quality(baseline("dragon", "random")[0])
+
+
+def test_a_judge_whose_values_are_no_win_chances_gives_neither_quality_nor_reward(monkeypatch):
+    result = evaluate("first", "dragon", DEALS[:1])
+    monkeypatch.setattr(Judge, "calibrated", False)
+    for call in (lambda: quality(result), lambda: language.Episode(reward="judge")):
+        with pytest.raises(ValueError, match="not known to hold"):
+            call()

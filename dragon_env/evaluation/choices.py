@@ -8,6 +8,7 @@ import numpy as np
 from dragon_env.engine.replay import with_autoplay
 from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords
+from dragon_env.envs.text import RESIGN
 from dragon_env.evaluation.play import batch_of_one
 from dragon_env.formats.records import Record
 from dragon_env.states import States
@@ -45,10 +46,10 @@ class _Replay:
         return later
 
 
-def choices_in(record: Record, keywords: Keywords) -> tuple[list[Choice], bool]:
-    """Each action of the agent with the position and the offer that it met, and whether moves were left.
+def choices_in(record: Record, keywords: Keywords) -> tuple[list[Choice], Choice]:
+    """Each action of the agent with the position and the offer that it met, and the end, as a resignation.
 
-    A transcript names them. Without one, they are found as the actions that lead to the record's moves.
+    A transcript names the actions. Without one, they are found as those that lead to the record's moves.
     """
     told = None if record.transcript is None else record.transcript.actions()
     # Refused answers take steps too, so the step limit may have stopped the last shortcut half-way.
@@ -63,7 +64,9 @@ def choices_in(record: Record, keywords: Keywords) -> tuple[list[Choice], bool]:
             if (done == len(record.moves) or may_be_cut) and (told is None or count == len(told)):
                 is_cut = done > len(record.moves)
                 choices = replay.choices[:-1] if is_cut and told is None else replay.choices
-                return choices, is_cut or len(replay.offered()) > 0
+                state = States.of([record.replayed()]) if is_cut else replay.batch.states()
+                offered = np.empty(0, np.int64) if is_cut else replay.offered()
+                return choices, Choice(state, offered, RESIGN, len(record.moves))
             continue
         tried.add(done)
         actions = replay.offered().tolist()

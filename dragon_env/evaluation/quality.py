@@ -11,6 +11,7 @@ import numpy as np
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.rules import GAMES
 from dragon_env.envs.keywords import Keywords
+from dragon_env.envs.text import RESIGN
 from dragon_env.evaluation.choices import Choice, choices_in
 from dragon_env.formats.records import Record
 from dragon_env.formats.results import Result
@@ -60,9 +61,9 @@ class Quality:
     """`cost` divided by `random_cost`."""
     relative_ci95: tuple[float, float] | None
     forfeited: float
-    """The mean over the games of what was left when the agent resigned or reached a limit."""
+    """The mean over the games of what was left at the end of a lost one. It is part of the costs."""
     costs: list[list[float]]
-    """For each game, the cost of each choice."""
+    """For each game, the cost of each choice. Giving up a game that could be won is its last choice."""
     blunders: list[Blunder]
 
     def __str__(self) -> str:
@@ -73,24 +74,35 @@ class Quality:
 
         among = "shortcuts" if self.shortcuts else "single moves"
         lines = [
-            f"{self.agent} on {self.game}: {self.choices:,} choices among {among} in {self.games:,} games"
+            f"{self.agent} on {self.game}: {self.choices:,} choices among {among} in {self.games:,} games",
+            f"judge:     {self.judge}",
         ]
         if self.cost is not None and self.random_cost is not None:
             lines.append(f"a choice:  gave away {100 * self.cost:.2f} points {within(self.cost_ci95, 100)}")
             lines.append(f"at random: {100 * self.random_cost:.2f} points in the same positions")
         if self.relative_cost is not None:
             lines.append(f"relative:  {self.relative_cost:.2f} of that {within(self.relative_ci95, 1)}")
-        lines.append(f"forfeited: {100 * self.forfeited:.1f} points a game, by resigning or reaching a limit")
+        lines.append(
+            f"forfeited: {100 * self.forfeited:.1f} points a game by giving up, which is counted above"
+        )
         return "\n\n".join(["\n".join(lines), *map(str, self.blunders)])
 
 
 def _appraise(judge: Judge, choice: Choice, shortcuts: bool) -> dict[str, Any]:
-    chances, game = chances_of_moves(judge, choice.state, choice.offered, shortcuts), choice.state.game(0)
-    cost = float(chances.max() - chances[choice.offered == choice.action][0])
+    """Giving up is worth nothing, so it costs the whole win chance."""
+    game, offered = choice.state.game(0), choice.offered
+    chances = chances_of_moves(judge, choice.state, offered, shortcuts) if len(offered) else np.zeros(1)
+    if choice.action == RESIGN:
+        cost, played = judge.win_chance(choice.state.observe()).item(), "giving up"
+    else:
+        cost, played = (
+            float(chances.max() - chances[offered == choice.action][0]),
+            game.describe(choice.action),
+        )
     found = {"cost": cost, "random_cost": float(chances.max() - chances.mean())}
-    if cost < SMALLEST_MISTAKE:
+    if cost < SMALLEST_MISTAKE or not len(offered):
         return found
-    played, better = game.describe(choice.action), game.describe(int(choice.offered[chances.argmax()]))
+    better = game.describe(int(offered[chances.argmax()]))
     blunder = {"move": choice.moves_before + 1, "played": played, "better": better, "table": str(game)}
     return found | {"blunder": blunder}
 
@@ -98,10 +110,15 @@ def _appraise(judge: Judge, choice: Choice, shortcuts: bool) -> dict[str, Any]:
 def _measure(judge: Judge, keywords: Keywords, records: Sequence[Record]) -> list[dict[str, Any]]:
     measured = []
     for record in records:
-        choices, went_on = choices_in(record, keywords)
-        left = judge.win_chance(record.replayed().observation()[None]).item() if went_on else 0.0
-        real = [_appraise(judge, one, keywords.shortcuts) for one in choices if len(one.offered) > 1]
-        measured.append({"choices": real, "forfeited": left})
+        choices, end = choices_in(record, keywords)
+        # Only the last choice in a position counts, or going round in a circle would water the costs down.
+        last = {one.state.keys.item(): one for one in choices if len(one.offered) > 1}
+        real = sorted(last.values(), key=lambda one: one.moves_before)
+        appraised = [_appraise(judge, one, keywords.shortcuts) for one in real]
+        # Also where no move is on offer, as the agent may have brought about that each one is a repeat.
+        giving_up = {"cost": 0.0} if record.won else _appraise(judge, end, keywords.shortcuts)
+        appraised += [giving_up] if giving_up["cost"] else []
+        measured.append({"choices": appraised, "forfeited": giving_up["cost"]})
     return measured
 
 
@@ -109,9 +126,10 @@ def _ratio(tops: np.ndarray, bottoms: np.ndarray) -> tuple[float | None, tuple[f
     """The ratio of two sums over games, and its 95% interval. The choices of one game are not independent."""
     from scipy.stats import t
 
-    tops, bottoms = tops[bottoms > 0], bottoms[bottoms > 0]
-    if len(tops) == 0:
+    if not bottoms.any():
         return None, None
+    counted = (tops > 0) | (bottoms > 0)
+    tops, bottoms = tops[counted], bottoms[counted]
     ratio = float(tops.sum() / bottoms.sum())
     if len(tops) == 1:
         return ratio, None
@@ -137,6 +155,8 @@ def move_quality(
         raise ValueError("the judge values fair play only, and on the reveal track an agent sees every card")
     records = result.records[: None if games is None else whole_number(games, "games", 1, result.games)]
     judge = Judge.load(GAMES[result.game], judge)
+    if not judge.calibrated:
+        raise ValueError(judge.remedy)
     job = Job(functools.partial(_measure, judge, keywords), records, 1, None)
     with running(job, Workers(workers), None, progress) as outcomes:
         measured = list(outcomes)
