@@ -16,6 +16,7 @@ from dragon_env.language import Episode
 from dragon_env.language.conversation import Conversation
 from dragon_env.language.refusals import why_refused
 from dragon_env.language.terms import Terms
+from dragon_env.observe.text import table_in_words
 from helpers import YUKON, position, registered, shuffle_unseen
 from plain import DECK, PlainGame
 from random_rules import random_rules
@@ -80,7 +81,7 @@ def test_every_offer_beyond_the_plain_rules_is_explained(rules, deal, autoplay):
     [
         (None, "empty", "could not be read"),
         ("A fine day.", "unreadable", "could not be read"),
-        ("9♣ onto 10♥ or 3♦ onto 4♠", "ambiguous", "more than one"),
+        ("9♣ onto 10♥ or 3♦ onto 4♠", "ambiguous", "only mentions"),
         ("4♠ onto 5♠", "illegal", "is illegal: piles build down by one rank, in alternating colours"),
         ("7♥ to empty pile 0", "illegal", "an empty pile takes only a king"),
         ("3♥ onto 4♣", "illegal", "4♣ is not on top of a pile"),
@@ -153,6 +154,43 @@ def test_it_has_the_shape_that_trl_wants():
     assert episode.refusals == {"unreadable": 1}
 
 
+def test_a_row_may_have_any_further_columns():
+    episode = Episode("klondike3")
+    assert episode.reset(seed=3, deal=None, id=7, self="a column") == episode.reset(seed=3)
+
+
+def test_a_model_may_name_either_of_two_empty_piles():
+    start = position("klondike3", "KC", "QH | KH", "", "QS | KS")
+    talk = Conversation(Terms.parse("klondike3", {"shortcuts": False}, True, None, None), start)
+    assert "K♠ to empty pile 6" not in offers_in(talk.prompt)
+    talk.hear("K♠ to empty pile 6")
+    assert talk.prompt.startswith("You played: K♠ to empty pile 2.")
+
+
+def moves_told(prompt):
+    """The moves that a prompt says were made, in their order."""
+    lines = dict(re.findall(r"^(You played|Made for you.*): (.*)\.$", prompt, re.MULTILINE))
+    order = ("Made for you", "Made for you before it", "You played", "Made for you after it")
+    runs = (run for line in order if line in lines for run in lines[line].split(", "))
+    counted = (re.fullmatch(r"(.*?)(?: \((\d+) times\))?", run).groups() for run in runs)
+    return [move for move, count in counted for _ in range(int(count or 1))]
+
+
+@pytest.mark.parametrize("keywords", [{}, {"autoplay": True}, {"autoplay": True, "shortcuts": False}])
+@pytest.mark.parametrize("name", ["dragon", "klondike3"])
+def test_every_move_that_is_made_is_told(name, keywords):
+    for deal in range(20_000, 20_004):
+        episode, game = Episode(name, keywords=keywords, answer_limit=40), Game(name, deal)
+        prompt = episode.reset(deal)
+        while True:
+            for move in moves_told(prompt):
+                game.play(parse_move(move, game))
+            assert table_in_words(game.rules, game.table) in prompt
+            if episode.done:
+                break
+            prompt = episode.move(offers_in(prompt)[0])
+
+
 def test_a_reset_deals_training_deals():
     episode, env = Episode("dragon"), gym.make("DragonSolitaire-v0")
     env.reset(seed=5)
@@ -197,7 +235,6 @@ def test_the_judges_reward_is_highest_for_good_play_to_the_end():
         (lambda: Episode(reward="judge", keywords={"reveal": True}), "fair play only"),
         (lambda: Episode(YUKON.name, reward="judge"), "no judge ships"),
         (lambda: Episode(answer_limit=0), "answer_limit must be at least 1"),
-        (lambda: Episode().reset(dael=1), "not dael"),
         (lambda: Episode().reset(deal=1, seed=1), "either a deal or a seed"),
     ],
 )

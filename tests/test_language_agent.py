@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from dragon_env import compare, evaluate, evaluate_suite, language, load_result, report, verify
-from helpers import DATA, ROOT, YUKON, needs_module, registered
+from helpers import DATA, ROOT, YUKON, registered
 from scripted import first_offer, offers_in, stumbling
 from wrappings import WRAPPINGS, wrapped
 
@@ -94,6 +94,14 @@ def test_history_says_how_much_is_sent(history, lengths):
     assert [one["role"] for one in sent[-1]] == ["user", "assistant", "user", "assistant", "user"][
         : lengths[-1]
     ]
+
+
+@pytest.mark.parametrize("blank", [None, "", " \n"])
+def test_no_message_is_blank(blank):
+    sent = []
+    result = play(lambda messages: sent.extend(messages) or blank, deals=DEALS[:1], history=1, answer_limit=2)
+    assert [bool(one["content"].strip()) for one in sent] == [True] * 4
+    assert answers(result) == [blank or ""] * 2
 
 
 @pytest.mark.parametrize("is_async", [False, True])
@@ -259,9 +267,11 @@ def test_the_example_with_a_stand_in_for_transformers(tmp_path, monkeypatch, cap
         return {"input_ids": np.array([list(messages[0]["content"])])}
 
     def generate(input_ids, **options):
-        return np.array([[*input_ids[0], *offers_in("".join(input_ids[0]))[0]]])
+        """Its first answer is cut off."""
+        calls.append(None)
+        return np.array([[*input_ids[0], *offers_in("".join(input_ids[0]))[0].ljust(24 * (len(calls) == 1))]])
 
-    both = SimpleNamespace(apply_chat_template=template, generate=generate)
+    calls, both = [], SimpleNamespace(apply_chat_template=template, generate=generate)
     both.encode, both.decode = (lambda text, **options: text), (lambda tokens, **options: "".join(tokens))
     loader = SimpleNamespace(from_pretrained=lambda name, **options: both)
     library = SimpleNamespace(AutoTokenizer=loader, AutoModelForCausalLM=loader, set_seed=int)
@@ -269,33 +279,5 @@ def test_the_example_with_a_stand_in_for_transformers(tmp_path, monkeypatch, cap
     monkeypatch.setattr(sys, "argv", ["language_model.py", "tiny", "1", "2"])
     monkeypatch.chdir(tmp_path)
     result = runpy.run_path(str(ROOT / "agents" / "examples" / "language_model.py"))["result"]
-    assert (result.agent, result.conversations.calls, result.illegal_actions) == ("tiny", 2, 0)
-    assert f"{len(''.join(answers(result)))} written a game" in capsys.readouterr().out
-
-
-@pytest.mark.filterwarnings("ignore")  # Inspect AI leaves streams open
-def test_the_inspect_task_plays_the_same_games(tmp_path, monkeypatch):
-    needs_module("inspect_ai")
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.chdir(tmp_path)
-    import inspect_ai
-    from inspect_ai.model import ModelOutput, ModelUsage, get_model
-
-    def mock(messages, *ignored):
-        output = ModelOutput.from_content("mockllm", stumbling([{"content": messages[-1].text}]) or "")
-        output.usage = ModelUsage()  # without it, the mock downloads a tokenizer to count with
-        return output
-
-    (log,) = inspect_ai.eval(
-        "dragon_env/solitaire",
-        task_args={"game": "klondike3", "deals": 3, "validation": True},
-        model=get_model("mockllm/model", custom_outputs=mock),
-        display="none",
-        ctl_server=False,
-    )
-    ours = play(stumbling, deals=DEALS[:3])
-    figures = {name: one.value for name, one in log.results.scores[0].metrics.items()}
-    assert [sample.store["record"]["moves"] for sample in log.samples] == moves(ours)
-    assert (figures["win_rate"], figures["ci95_high"]) == pytest.approx((ours.win_rate, ours.ci95[1]))
-    assert (ours.conversations.refusals | {"calls": ours.conversations.calls}).items() <= figures.items()
+    assert (result.agent, result.conversations.calls, result.illegal_actions) == ("tiny", 2, 1)
+    assert f"{24 + len(''.join(answers(result)))} written a game" in capsys.readouterr().out

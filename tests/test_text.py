@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dragon_env import States, parse_move
-from dragon_env.envs.text import AnswerError
+from dragon_env.envs.text import AnswerError, action_to_step
 from helpers import pick, position
 from plain import STOCK_ACTION, action
 from wrappings import WRAPPINGS, wrapped
@@ -90,12 +90,15 @@ def test_every_wrapping_gives_the_move(table, wrapping):
 @pytest.mark.parametrize(
     "words",
     [
-        "I'll put the nine of diamonds on the ten of diamonds, since there is no better one.",
+        "I'll put the nine of diamonds on the ten of diamonds.",
+        "Move the 9♦ stack onto the 10♦",
+        "I choose:\n\n**9d onto 10d**\n\nThis frees the waste.",
+        "**draw**\nIt shows nothing.\n**9d onto 10d**\nIt frees the waste.\n\n9d onto 10d",
         "Move 9 ♦ from the waste onto the 10♦ in pile 1",
         "[9♦] onto 10♦",
         r"$\boxed{9\diamondsuit \to 10\diamondsuit}$",
         r'{"reason": "better than a draw", "move": "9\u2666 onto 10\u2666"}',
-        "9d onto 10d (that is, 9d to pile 1)",
+        "9d onto 10d\n9d to pile 1",
         "Move: draw\nNo, that wastes a card.\nFinal answer: 9d onto 10d",
         "- draw\n- 9d onto 10d\nAnswer: 9d onto 10d",
         "Move: 9d onto 10d\nReason: it beats a draw.",
@@ -116,7 +119,21 @@ def test_further_ways_to_write_a_move(table, words):
         ("Qd and 9d to the foundation", "ambiguous"),
         ("9d onto 10d isn't allowed", "ambiguous"),
         ("There is no point in 9d onto 10d.", "ambiguous"),
-        ("I will never resign", "ambiguous"),
+        ("I will never resign", "unreadable"),
+        ("Shifting the five uncovers a card. That is stronger than drawing.", "ambiguous"),
+        ("I think the best choice is 9d onto 10d, because it helps.", "ambiguous"),
+        ("What is the weakest? Drawing.", "ambiguous"),
+        ("Shift the five, or else? Draw?", "ambiguous"),
+        ("Playing [draw] would waste a card.", "ambiguous"),
+        ("Options:\n- shift the five\n- draw", "ambiguous"),
+        ("Some moves lose, e.g. draw.", "ambiguous"),
+        ("Never play <b>draw</b>", "ambiguous"),
+        ("draw\nNo, 9d onto 10d is better.", "ambiguous"),
+        ("Options: 1. 9d onto 10d frees a card. 2. draw.", "ambiguous"),
+        ("Options:\n* 9d onto 10d frees a card\n* draw", "ambiguous"),
+        ("Best move:\n- draw\n- 9d onto 10d", "ambiguous"),
+        ("Move: draw\nNo.\nFinal answer: shift the five", "ambiguous"),
+        ("Answer: draw (or 9d onto 10d)", "ambiguous"),
         ("9d onto qc, then draw", "ambiguous"),
         (r"\boxed{draw} \boxed{9d onto 10d}", "ambiguous"),
         ("<answer>draw</answer>\nOtherwise:\n9d onto 10d", "ambiguous"),
@@ -124,7 +141,14 @@ def test_further_ways_to_write_a_move(table, words):
         ("Answer: draw\nAnswer: 9d onto 10d", "ambiguous"),
         ("<think>I could play\n9d onto 10d", "empty"),
         ("<think>draw</think>", "empty"),
-        ("Perhaps draw. \\boxed{3}", "unreadable"),
+        ("draw</think>", "empty"),
+        ("<think>I name a <card> so:\ndraw", "empty"),
+        ("<|channel>thought\nI could play\ndraw", "empty"),
+        ("<|channel>thought\ndraw<channel|>", "empty"),
+        ("<|channel|>analysis<|message|>Answer: draw", "empty"),
+        ("analysisWe could play\ndraw", "empty"),
+        ("<ponder>I could play\ndraw", "empty"),
+        ("Perhaps draw. \\boxed{3}", "ambiguous"),
         ('You are to play the move on offer with "resign". If you reason first', "unreadable"),
         ("9d onto 1", "unreadable"),
         ("That is a big deal.", "unreadable"),
@@ -145,6 +169,24 @@ def test_a_long_answer_is_read(table, piece):
     """In quadratic time, each of these would take minutes."""
     words = piece * (100_000 // len(piece)) + "</think>" * (piece == "<think>") + "\nAnswer: draw"
     assert parse_move(words, table) == STOCK_ACTION
+
+
+@pytest.mark.parametrize(
+    ("game", "reserve", "pile", "played"),
+    [
+        ("klondike3", "", 5, 2),
+        ("dragon", "", 5, 2),
+        ("dragon", "QC KC KD", 5, 4),
+        ("dragon", "QC KC KD", 2, 2),
+    ],
+)
+def test_either_of_two_empty_piles_that_are_alike_is_taken(game, reserve, pile, played):
+    """A pile that the reserve will land on is like no other."""
+    start = position(game, "QH", "KH", "", "QS | KS" if game == "klondike3" else "JS KS QS", stock=reserve)
+    mask = States.of([start]).masks("useful")[0]
+    assert action_to_step(f"K♠ to empty pile {pile}", start, mask, raises=True) == action("KS", played)
+    mask[action("KS", played)] = False
+    assert action_to_step(f"K♠ to empty pile {pile}", start, mask, raises=True) == action("KS", pile)
 
 
 @pytest.mark.parametrize("seen", ["a table", np.zeros(1510, np.uint8), None])

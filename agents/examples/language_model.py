@@ -23,10 +23,12 @@ def tokens_of(messages: list[dict[str, str]]) -> dict:
     return tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
 
 
-def ask(messages: list[dict[str, str]]) -> str:
+def ask(messages: list[dict[str, str]]) -> str | None:
     inputs = tokens_of(messages)
     output = model.generate(**inputs, max_new_tokens=NEW_TOKENS, do_sample=True, temperature=0.7)
-    return tokenizer.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+    answer = output[0, inputs["input_ids"].shape[1] :]
+    # An answer that was cut off is none. The special tokens stay, as they tell where thinking ends.
+    return tokenizer.decode(answer) if len(answer) < NEW_TOKENS else None
 
 
 agent = dragon_env.language.agent(ask, name=NAME, answer_limit=ANSWERS)
@@ -41,6 +43,6 @@ for exchange in (
 ):
     prompt = f"{result.conversations.instructions}\n\n{exchange.prompt}"
     sent += tokens_of([{"role": "user", "content": prompt}])["input_ids"].shape[1]
-    written += len(tokenizer.encode(exchange.answer, add_special_tokens=False))
+    written += len(tokenizer.encode(exchange.answer, add_special_tokens=False)) or NEW_TOKENS
 print(f"tokens:   {sent / DEALS:,.0f} sent and {written / DEALS:,.0f} written a game\n")
 print(dragon_env.move_quality(result))

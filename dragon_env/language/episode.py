@@ -40,17 +40,17 @@ class Episode:
         if reward == "judge" and self._terms.keywords.reveal:
             raise ValueError('reward="judge" values fair play only, and reveal=True shows every card')
         self._judge = Judge.load(self._terms.rules, judge) if reward == "judge" else None
+        if self._judge and not self._judge.calibrated:  # TRL would hand a later error to the model, and go on
+            raise ValueError(self._judge.remedy)
         self._conversation: Conversation | None = None
         self._gain = self._most_progress = 0.0
 
-    def reset(self, deal: int | None = None, seed: int | None = None, **row: Any) -> str:
+    def reset(self, /, deal: int | None = None, seed: int | None = None, **row: Any) -> str:
         """Start a game, and return the rules, the table and the moves on offer.
 
         It is the `deal` of that number, or else a training deal: the first of the `seed`, or a random one.
-        TRL passes a whole row of its dataset, so other keywords are let through beside a `prompt`.
+        TRL passes a whole row of its dataset, so any other keyword is let through.
         """
-        if row and "prompt" not in row:
-            raise ValueError(f"reset takes deal or seed, not {', '.join(row)}, unless the row has a prompt")
         if deal is not None and seed is not None:
             raise ValueError("give either a deal or a seed")
         if deal is None:
@@ -61,7 +61,7 @@ class Episode:
         return self._conversation.messages(history=0)[0]["content"]
 
     def move(self, move: str) -> str:
-        """Make one move in the game of solitaire.
+        """Make one move in the game of solitaire. Call it for every move, until the game is over.
 
         Args:
             move: The move in words, such as "9♦ onto 10♦" or "9♦ to its foundation", or "resign".

@@ -98,6 +98,8 @@ def _answering(terms: Terms) -> str:
     move = "one of the moves on offer" if terms.offers else f"one move ({written})"
     return (
         f'Answer with {move}, or with "resign". If you reason first, end with the move on a line of its own.'
+        # A trainer such as TRL acts only on tool calls, and ends a rollout at the first answer without one.
+        ' If you have the tool "move", give every answer by calling it instead, until the game is over.'
     )
 
 
