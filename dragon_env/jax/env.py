@@ -158,8 +158,8 @@ class Env:
         new = self._state(*on_host(self._host.step, self._one_answer, state._games, words))
         played, waited = new._step_count > 0, finished & (not self._auto_reset)
         terminated = new.terminated | (waited & state.terminated)
-        # After any automatic reset, `_step_count` is 0, and `steps` are still those of the game before.
-        is_first = played & (state._step_count == 0)
+        # After a reset, `steps` are still the old game's. Ours leaves its flags set, but pgx's clears them.
+        is_first = played & (finished | (state._step_count == 0))
         return dataclasses.replace(
             new,
             terminated=terminated,
