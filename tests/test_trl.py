@@ -74,7 +74,9 @@ def test_the_recipe_plays_whole_games_and_makes_an_update(tmp_path, monkeypatch)
     monkeypatch.setattr(transformers.Qwen3ForCausalLM, "generate", generate)
     small = {"max_steps": 1, "num_generations": 2, "per_device_train_batch_size": 2, "learning_rate": 0.01}
     monkeypatch.setattr(
-        trl, "GRPOConfig", functools.partial(trl.GRPOConfig, use_cpu=True, bf16=False, **small)
+        trl,
+        "GRPOConfig",
+        functools.partial(trl.GRPOConfig, use_cpu=True, bf16=False, logging_steps=1, **small),
     )
     page, names = (ROOT / "docs" / "language.md").read_text(encoding="utf-8"), {}
     exec(re.search(r"```text\n(import functools.*?)```", page, re.DOTALL)[1], names)
