@@ -325,6 +325,7 @@ def test_ppo_trains_every_layer_and_plays_inside_the_mask():
     names = example(0, 2048, 4)
     assert names["result"].illegal_actions == 0
     assert names["result"].budget == names["moves"] > 2 * 2048  # most shortcuts make several
+    assert names["result"].trained
     for _, bias in jax.device_get(names["weights"]).values():
         assert 0 < np.abs(bias).max() < 1  # they start at 0
 
@@ -332,7 +333,7 @@ def test_ppo_trains_every_layer_and_plays_inside_the_mask():
 def test_the_search_plays_and_does_not_peek():
     names = example(1, 1)
     search, model, count = names["search"], names["model"], names["AT_ONCE"]
-    assert list(names["result"].labels) == ["search"]
+    assert (list(names["result"].labels), names["result"].trained) == (["search"], False)
     assert names["result"].illegal_actions == 0
 
     state = model.from_states(States.deal("klondike3", range(20_000, 20_000 + count)))

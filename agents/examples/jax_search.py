@@ -88,5 +88,5 @@ class Search:
 
 if __name__ == "__main__":
     deals = dragon_env.VALIDATION_DEALS[: int(sys.argv[1]) if len(sys.argv) > 1 else 500]
-    result = dragon_env.evaluate(Search(), GAME, deals, workers=1, labels=["search"])
+    result = dragon_env.evaluate(Search(), GAME, deals, workers=1, labels=["search"], trained=False)
     print(result)
