@@ -35,7 +35,7 @@ from dragon_env.search import foresight
 from dragon_env.search.chances import GIVEN_UP, in_percent, quick_chances
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.foresight import close_turns, turn_values
-from dragon_env.search.race import Effort, race
+from dragon_env.search.race import RaceBudget, race
 from dragon_env.search.stretch import NOTHING, has_turn
 from dragon_env.search.turns import count_unseen, with_stock_seen
 from dragon_env.states import states_at
@@ -248,8 +248,8 @@ def test_a_race_weighs_each_lines_wins_against_its_head_start():
     start = min(set(parents[np.equal(verdicts, True)]) & set(parents[np.equal(verdicts, False)]))
     lines = np.array([actions[(parents == start) & np.equal(verdicts, won)][:1] for won in (False, True)])
     lines = np.hstack([lines, np.full_like(lines, NO_SHORTCUT)])
-    known, effort = states[start].observe()[0], Effort(16, 100, UNLIMITED, trust=0, tie=0)
-    assert [race(states.rules, known, lines, np.array([lead, 0]), effort, 0) for lead in (0.9, 1.1)] == [1, 0]
+    known, budget = states[start].observe()[0], RaceBudget(16, 100, UNLIMITED, trust=0, tie=0)
+    assert [race(states.rules, known, lines, np.array([lead, 0]), budget, 0) for lead in (0.9, 1.1)] == [1, 0]
 
 
 def test_the_win_chance_is_exact_with_no_card_unseen():

@@ -76,7 +76,7 @@ def _compare(args: argparse.Namespace) -> None:
     found = compare(first, second, luck=options.chosen_luck(args), workers=args.workers)
     on_suite = isinstance(first, SuiteScore)
     sides = [[seed[0] for seed in side.results] for side in given] if on_suite else given
-    names = [", ".join(dict.fromkeys(run.agent for run in side)) for side in sides]
+    names = [", ".join(dict.fromkeys(run.title for run in side)) for side in sides]
     if args.json:
         fields = {name: value for name, value in asdict(found).items() if value is not None}
         print(json.dumps({"first": names[0], "second": names[1]} | fields))

@@ -49,10 +49,17 @@ def add_ways_to_play(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="environment keywords in place of the agent's own, such as autoplay=true",
     )
+    parser.add_argument(
+        "--effort", type=float, default=1.0, metavar="X", help="scales the search of planner, judge or best"
+    )
     parser.add_argument("--wrap", metavar="MODULE:FUNCTION", help="wraps an environment as in training")
     parser.add_argument("--illegal-limit", type=int, metavar="N", help="lose a game at N illegal answers")
     parser.add_argument("--seed", type=int, default=0, help="for an agent's own randomness (default: 0)")
     options.add_terms(parser)
+
+
+def chosen_agent(args: argparse.Namespace) -> Source:
+    return Source.of(args.agent)._replace(effort=args.effort)
 
 
 def ways_to_play(args: argparse.Namespace) -> dict[str, Any]:
@@ -79,7 +86,7 @@ def _eval(args: argparse.Namespace) -> None:
     if args.file is not None and args.validation:
         raise ValueError("give either --file or --validation")
     with contextlib.redirect_stdout(sys.stderr):  # what an agent prints is no part of the result
-        source, ways = Source.of(args.agent), ways_to_play(args)
+        source, ways = chosen_agent(args), ways_to_play(args)
         game, deals = _game_and_deals(args, args.game or source.own_game(ways["wrap"]))
         result = evaluate(source, game, deals, luck=options.chosen_luck(args), **ways)
     print(result.summary().model_dump_json() if args.json else result)

@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 from dragon_env.cli import options
-from dragon_env.cli.evaluating import add_ways_to_play, ways_to_play
+from dragon_env.cli.evaluating import add_ways_to_play, chosen_agent, ways_to_play
 from dragon_env.engine.suite import SPLITS
 from dragon_env.reporting.suite_score import DEALS, evaluate_suite
 
@@ -16,7 +16,7 @@ def _suite(args: argparse.Namespace) -> None:
     """Let an agent play every game of a split of the suite, and give its one score."""
     with contextlib.redirect_stdout(sys.stderr):  # what an agent prints is no part of the score
         found = evaluate_suite(
-            args.agent,
+            chosen_agent(args),
             args.split,
             args.deals,
             validation=args.validation,

@@ -1,5 +1,6 @@
 """Agents by name, and whatever else users hand in as one."""
 
+import copy
 import functools
 import inspect
 import sys
@@ -7,6 +8,7 @@ import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib.metadata import entry_points
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from dragon_env.evaluation.wrapped import Wrap
 from dragon_env.files import find_own
 from dragon_env.judge.players import BestPlayer, JudgePlayer
 from dragon_env.players.planner import Planner
+from dragon_env.players.player import LEAST_EFFORT, MOST_EFFORT, Searcher
 from dragon_env.players.simple import FirstAgent, Heuristic, RandomAgent
 from dragon_env.runs.folder import RunFolder
 
@@ -67,12 +70,8 @@ def _load_unnamed(name: str) -> Any:
     )
 
 
-def load_agent(name: str | Path, game: str) -> Any:
-    """An agent by its name, as `module:attribute`, or by the path of a run, weights or a model's zip.
-
-    A zip holds pickles, which can run code.
-    """
-    named, game = named_agents(), find_rules(game).name
+def _load(name: str | Path, game: str) -> Any:
+    named = named_agents()
     if isinstance(name, Path):
         return _load_file(name)
     if name.lower() not in named:
@@ -80,6 +79,27 @@ def load_agent(name: str | Path, game: str) -> Any:
     if Path(name).exists():
         print(f"{name} is the named agent. For the path of that name, give ./{name}", file=sys.stderr)
     return named[name.lower()](game)
+
+
+def _with_effort(agent: Any, effort: float) -> Any:
+    if not isinstance(effort, Real) or isinstance(effort, bool) or not LEAST_EFFORT <= effort <= MOST_EFFORT:
+        raise ValueError(f"effort must be a number from {LEAST_EFFORT} to {MOST_EFFORT}, not {effort!r:.40}")
+    if effort == 1:
+        return agent
+    if not isinstance(agent, Searcher):
+        raise ValueError("effort scales the search of planner, judge or best, and this agent is none of them")
+    agent = copy.copy(agent)
+    agent.effort = float(effort)
+    return agent
+
+
+def load_agent(name: str | Path, game: str, effort: float = 1.0) -> Any:
+    """An agent by its name, as `module:attribute`, or by the path of a run, weights or a model's zip.
+
+    `effort`, from 0.01 to 20, scales the search of `planner`, `judge` or `best`. A zip holds pickles, which
+    can run code.
+    """
+    return _with_effort(_load(name, find_rules(game).name), effort)
 
 
 class Source(NamedTuple):
@@ -91,6 +111,7 @@ class Source(NamedTuple):
     """One of `named_agents` stays a name, as it is made for each game."""
     fresh_import: str | None = None
     """Its `module:attribute`, if nothing had imported that module before: a worker then does the same."""
+    effort: float = 1.0
 
     @classmethod
     def of(cls, agent: Any) -> "Source":
@@ -107,6 +128,12 @@ class Source(NamedTuple):
         module = agent.partition(":")[0].removesuffix(".py").partition(".")[0]
         is_fresh = not Path(agent).exists() and module not in sys.modules
         return cls(agent, _load_unnamed(agent), agent if is_fresh else None)
+
+    def for_game(self, game: str) -> Any:
+        """What `prepare` takes."""
+        return _with_effort(
+            _load(self.agent, game) if isinstance(self.agent, str) else self.agent, self.effort
+        )
 
     def own_game(self, wrap: Wrap | None = None) -> str | None:
         """The one game that it says it plays, as a run does."""

@@ -29,11 +29,12 @@ from dragon_env.formats.results import ENDINGS, MAX_DEALS, LuckAdjusted, Result,
 from dragon_env.jobs.journal import played_differently
 from dragon_env.jobs.workers import Workers
 from dragon_env.runs.key import difference, share_to_replay
+from dragon_env.search.meter import COUNTS
 from dragon_env.states import States
 
 _ALL_TEST_DEALS = len(TEST_DEALS)
 _GAMES_AT_ONCE = 1000
-_SUMMED = ("illegal", "choices", "resigned", "seconds")
+_SUMMED = ("illegal", "choices", "resigned", "seconds", *COUNTS)
 
 
 def _as_deal(game: str, start: Any) -> Deal:
@@ -87,7 +88,7 @@ class Evaluation:
         if illegal_limit is not None:
             illegal_limit = whole_number(illegal_limit, "illegal_limit", 1)
         self.deals, source = _as_deals(game, deals), Source.of(agent)
-        ready, in_force = prepare(source.agent, game, keywords, wrap)
+        ready, in_force = prepare(source.for_game(game), game, keywords, wrap)
         check_starts(self.deals, in_force.reveal)
         self.judge = luck_judge(game, in_force.reveal, luck)
         if self.judge is not None:
@@ -121,20 +122,21 @@ class Evaluation:
     def run(self, out: Path | None) -> Result:
         player, key = self.player, self.player.key
         records, totals, endings = list[Record](), Counter[str](), Counter[str]()
+        untold: set[str] = set()  # as the agent does not count them, or an older journal did not keep them
         with player.outcomes(self.deals, self.workers, out, self.progress) as outcomes:
             games = zip(self.deals, outcomes, strict=True)
             while some := list(islice(games, _GAMES_AT_ONCE)):
                 records += [self._record(*game) for game in some]
                 for _, outcome in some:
-                    totals.update({name: outcome[name] for name in _SUMMED}, actions=len(outcome["actions"]))
-                # An older journal does not tell which games were cut off.
-                if "unknown" in endings or any("cut_off" not in outcome for _, outcome in some):
-                    endings["unknown"] = 1
-                else:
+                    untold.update(name for name in (*COUNTS, "cut_off") if name not in outcome)
+                    totals.update(
+                        {name: outcome.get(name, 0) for name in _SUMMED}, actions=len(outcome["actions"])
+                    )
+                if told := "cut_off" not in untold:
                     endings.update(endings_of(records[-len(some) :], [game[1] for game in some], key))
-            told = "unknown" not in endings
             result = Result(
                 **key | tally(player.game, records, player.keywords.reveal) | player.figures(records),
+                **{name: totals[name] / len(records) for name in COUNTS if name not in untold},
                 illegal_actions=totals["illegal"],
                 seconds_per_game=totals["seconds"] / len(records),
                 mean_choices=totals["choices"] / len(records),

@@ -21,6 +21,7 @@ from dragon_env.jobs.journal import Job, running
 from dragon_env.jobs.parcels import packed_as_it_is
 from dragon_env.jobs.workers import Workers
 from dragon_env.runs.key import Key, key_of
+from dragon_env.search.meter import COUNTS
 from dragon_env.states import States
 from dragon_env.version import __version__
 
@@ -54,7 +55,7 @@ class Player:
         self.wrap = agent.wrap if isinstance(agent, Predictor) else wrap
         self.identity = carried_by(agent).but(release=__version__)
         source = Source.of(source)
-        self.name, self._spec = source.name, source.fresh_import
+        self.name, self._spec = source.name, source.fresh_import if source.effort == 1 else None
 
     @property
     def key(self) -> Key:
@@ -114,8 +115,17 @@ class Player:
             self.agent, self.seed, self.illegal_limit
         )
 
+    def _counts(self) -> dict[str, int]:
+        """Those running totals of its search that the agent keeps."""
+        found = {name: getattr(self.agent, name, None) for name in COUNTS}
+        return {
+            name: whole_number(one, f"an agent's {name}", 0) for name, one in found.items() if one is not None
+        }
+
     def __call__(self, deals: Sequence[Deal]) -> list[dict[str, Any]]:
-        began = time.perf_counter()
+        began, before = time.perf_counter(), self._counts()
         attempts = self._play(deals)
-        seconds = (time.perf_counter() - began) / len(deals)
-        return [attempt._asdict() | {"seconds": seconds} for attempt in attempts]
+        spent = {"seconds": time.perf_counter() - began}
+        spent |= {name: count - before.get(name, 0) for name, count in self._counts().items()}
+        shares = {name: total / len(deals) for name, total in spent.items()}
+        return [attempt._asdict() | shares for attempt in attempts]

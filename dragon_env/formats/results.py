@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, model_serializer, model_validator
+from pydantic import BaseModel, Field, NonNegativeFloat, model_serializer, model_validator
 
 from dragon_env.files import STRICT_JSON, read_json, write_atomically
 from dragon_env.formats.records import GameName, Record, Version, own_rules, parse
@@ -87,6 +87,8 @@ class _Figures(BaseModel):
     seconds_per_game: float
     mean_choices: float | None = None
     mean_steps: float | None = None
+    simulated_moves: NonNegativeFloat | None = None
+    valued_positions: NonNegativeFloat | None = None
     cut_off: int | None = None
     wrapped: bool | None = None
     resigned: int | None = None
@@ -117,6 +119,12 @@ class Summary(Identity, _Figures):
     @property
     def identity(self) -> Identity:
         return Identity(**{name: getattr(self, name) for name in Identity.model_fields})
+
+    @property
+    def title(self) -> str:
+        """The agent's name, with any effort."""
+        effort = (self.player_settings or {}).get("effort")
+        return self.agent if effort is None else f"{self.agent} at effort {effort:g}"
 
     @property
     def key(self) -> Key:
@@ -164,7 +172,7 @@ class Summary(Identity, _Figures):
     def __str__(self) -> str:
         split = "chosen" if self.split == "other" else self.split
         lines = [
-            f"{self.agent} on {self.game}: {split} deals, {self.track} track",
+            f"{self.title} on {self.game}: {split} deals, {self.track} track",
             f"won:      {rate_in_words(self.wins, self.games)}",
         ]
         if self.luck_adjusted is not None:
@@ -190,6 +198,11 @@ class Summary(Identity, _Figures):
         if self.keywords.get("shortcuts") and self.mean_choices is not None:
             length += f", {self.mean_choices:.0f} choices in {self.mean_steps:.0f} environment steps"
         lines.append(f"a game:   {length}, {self.seconds_per_game * 1000:,.1f} ms")
+        if self.simulated_moves:
+            valued = (
+                "" if self.valued_positions is None else f", {self.valued_positions:,.0f} positions valued"
+            )
+            lines.append(f"search:   {self.simulated_moves:,.0f} moves simulated{valued}, in a game")
         lines.append(f"played:   {self._conditions()}")
         lines += [f"assumed:  {sentence}" for sentence in self.assumed or ()]
         lines += terms_in_lines(self)

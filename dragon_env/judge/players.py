@@ -11,7 +11,7 @@ from dragon_env.engine.rules import GAMES, IN_SUITE, Rules
 from dragon_env.judge.judge import Judge
 from dragon_env.network.trunk import SHAPES
 from dragon_env.network.weights import Weights
-from dragon_env.players.player import Player
+from dragon_env.players.player import Player, Searcher
 from dragon_env.players.search_agent import SearchAgent
 from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.runs.identity import Identity
@@ -20,13 +20,19 @@ from dragon_env.search.valuer import NODES
 from dragon_env.states import States
 
 
-class JudgePlayer(SearchAgent):
+class JudgePlayer(SearchAgent, Searcher):
     """The search of each stretch, guided by a judge. `judge` is as for `win_chance`."""
 
     _name = "judge"
 
     def __init__(self, game: str | Rules, judge: Any = None) -> None:
         super().__init__(game, Judge.load(game, judge))
+
+    def _identity(self, name: str | None) -> Identity:
+        return self._with_effort(super()._identity(name))
+
+    def _nodes(self) -> int:
+        return round(self.effort * self.nodes)
 
 
 class BestPlayer(JudgePlayer):
@@ -40,10 +46,11 @@ class BestPlayer(JudgePlayer):
         self.foresight: Foresight = foresight_for(self.rules)
 
     def _identity(self, name: str | None) -> Identity:
-        return super()._identity(name).but(player_settings=None)  # its own budgets take their place
+        return self._with_effort(super()._identity(name).but(player_settings=None))  # it has no `nodes`
 
     def turns(self, states: States) -> np.ndarray:
-        return np.array([best_turn(self.valuer, states[row], self.foresight) for row in range(len(states))])
+        foresight = self.foresight.scaled(self.effort)
+        return np.array([best_turn(self.valuer, states[row], foresight) for row in range(len(states))])
 
 
 def _registered(told: Rules) -> Rules:
@@ -76,5 +83,6 @@ class AnyGameJudgePlayer(ShortcutAgent, Player):
             if told not in self._players:
                 self._players[told] = JudgePlayer(rules := _registered(told), Judge(rules, self.weights))
             rows = numbers == number
-            chosen[rows] = self._players[told].choose(observations[rows], shortcuts[rows], seeds[rows])
+            with self._counting():
+                chosen[rows] = self._players[told].choose(observations[rows], shortcuts[rows], seeds[rows])
         return chosen

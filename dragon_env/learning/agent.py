@@ -19,6 +19,7 @@ from dragon_env.network.weights import Weights
 from dragon_env.players.player import Player
 from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.runs.identity import Identity
+from dragon_env.search.meter import spend
 
 
 @kernel
@@ -79,4 +80,6 @@ class FastPolicy(ShortcutAgent, Player):
         return outputs
 
     def choose(self, observations: np.ndarray, shortcuts: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        with self._counting():
+            spend(positions=len(observations))
         return self.outputs(observations, shortcuts)[0].argmax(axis=1)

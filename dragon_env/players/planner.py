@@ -7,23 +7,24 @@ import numpy as np
 from dragon_env.engine.cards import N_CARDS
 from dragon_env.engine.position import UNSEEN
 from dragon_env.engine.rules import Rules
+from dragon_env.players.player import Searcher
 from dragon_env.players.simple import Heuristic
 from dragon_env.runs.identity import Identity
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.priority import SETBACK
-from dragon_env.search.race import Effort, race
+from dragon_env.search.race import RaceBudget, race
 
-_DRAGON = Effort(worlds=256, nodes=200, regrets=0, trust=0.02, tie=0.01)
-_CHINESE = Effort(worlds=64, nodes=200, regrets=0, trust=0.05, tie=0.04)  # it has far more choices
-_KLONDIKE = Effort(worlds=128, nodes=100, regrets=UNLIMITED, trust=0.1, tie=0.04)
-_ALL_KNOWN = Effort(worlds=1, nodes=20_000, regrets=UNLIMITED, trust=0.01, tie=0, patience=3)
+_DRAGON = RaceBudget(worlds=256, nodes=200, regrets=0, trust=0.02, tie=0.01)
+_CHINESE = RaceBudget(worlds=64, nodes=200, regrets=0, trust=0.05, tie=0.04)  # it has far more choices
+_KLONDIKE = RaceBudget(worlds=128, nodes=100, regrets=UNLIMITED, trust=0.1, tie=0.04)
+_ALL_KNOWN = RaceBudget(worlds=1, nodes=20_000, regrets=UNLIMITED, trust=0.01, tie=0, patience=3)
 
 
-def effort_for(rules: Rules) -> Effort:
+def race_budget_for(rules: Rules) -> RaceBudget:
     return _KLONDIKE if rules.draw else _DRAGON if rules.same_suit else _CHINESE
 
 
-class Planner(Heuristic):
+class Planner(Heuristic, Searcher):
     """Races the shortcuts on offer, with a head start for those that the heuristic likes."""
 
     _name = "planner"
@@ -31,10 +32,10 @@ class Planner(Heuristic):
 
     def __init__(self, game: str) -> None:
         super().__init__(game)
-        self.effort = effort_for(self.rules)
+        self.race_budget = race_budget_for(self.rules)
 
     def _identity(self, name: str | None) -> Identity:
-        return super()._identity(name).with_labels("search")
+        return self._with_effort(super()._identity(name).with_labels("search"))
 
     def head_starts(self, observations: np.ndarray, shortcuts: np.ndarray) -> np.ndarray:
         """What is added to each shortcut's win rate, and minus infinity for those not worth a try."""
@@ -42,17 +43,18 @@ class Planner(Heuristic):
         best = priorities.max(axis=1, keepdims=True)
         # A shortcut that can be reversed never loses a world, so a planner would put every real choice off.
         dithers = (priorities <= SETBACK) & (best > SETBACK)
-        return np.where(shortcuts & ~dithers, self.effort.trust * (priorities - best) / 1000, -np.inf)
+        return np.where(shortcuts & ~dithers, self.race_budget.trust * (priorities - best) / 1000, -np.inf)
 
     def choose(self, observations: np.ndarray, shortcuts: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         rows = zip(observations, self.head_starts(observations, shortcuts), seeds.tolist(), strict=True)
-        return np.array([self._race(*row) for row in rows])
+        with self._counting():
+            return np.array([self._race(*row) for row in rows])
 
     def _race(self, observation: np.ndarray, head_starts: np.ndarray, seed: int) -> int:
-        effort = self.effort if UNSEEN in observation[:N_CARDS] else _ALL_KNOWN
+        budget = (self.race_budget if UNSEEN in observation[:N_CARDS] else _ALL_KNOWN).scaled(self.effort)
         shortcuts = np.flatnonzero(head_starts > -np.inf)
         shortcuts = shortcuts[np.argsort(-head_starts[shortcuts], kind="stable")]
         digest = hashlib.blake2b(observation.tobytes(), digest_size=7, key=seed.to_bytes(8, "big"))
         salt = int.from_bytes(digest.digest(), "big")
         lines = shortcuts[:, None]
-        return int(shortcuts[race(self.rules, observation, lines, head_starts[shortcuts], effort, salt)])
+        return int(shortcuts[race(self.rules, observation, lines, head_starts[shortcuts], budget, salt)])

@@ -11,7 +11,7 @@ from dragon_env.engine.position import VIEW
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.engine.worlds import rebuilt
-from dragon_env.players.planner import effort_for
+from dragon_env.players.planner import race_budget_for
 from dragon_env.players.player import own_name
 from dragon_env.players.simple import Heuristic
 from dragon_env.runs.identity import Identity
@@ -49,23 +49,32 @@ class SearchAgent(Heuristic):
         self.valuer = value if isinstance(value, Valuer) else ValueFunction(self.rules, value)
         self.valuer.check_game(self.rules)
         self.nodes = whole_number(nodes, "nodes", 1, MOST_NODES)
-        self.effort = replace(effort_for(self.rules), worlds=whole_number(worlds, "worlds", 0, _MOST_WORLDS))
+        self.race_budget = replace(
+            race_budget_for(self.rules), worlds=whole_number(worlds, "worlds", 0, _MOST_WORLDS)
+        )
 
     def _identity(self, name: str | None) -> Identity:
         name = own_name(self.valuer) and name
-        return self.valuer.identity.played_by(name, "search", nodes=self.nodes, worlds=self.effort.worlds)
+        return self.valuer.identity.played_by(
+            name, "search", nodes=self.nodes, worlds=self.race_budget.worlds
+        )
 
     def start(self, seeds: np.ndarray) -> None:
         super().start(seeds)
         self._plans: dict[int, dict[bytes, int]] = {}
 
+    def _nodes(self) -> int:
+        return self.nodes
+
     def turns(self, states: States) -> np.ndarray:
         """The chosen entry of `FOUND` for each of one or more positions."""
-        found = self.valuer.search_to_play(states, self.nodes, _RACED_TURNS if self.effort.worlds else 1)
+        found = self.valuer.search_to_play(
+            states, self._nodes(), _RACED_TURNS if self.race_budget.worlds else 1
+        )
         chosen = found[:, 0]
-        for row in range(len(states) if self.effort.worlds else 0):
+        for row in range(len(states) if self.race_budget.worlds else 0):
             close = close_turns(found[row], MARGIN)
-            chosen[row] = race_turns(states[row], close, close["chance"], self.effort)
+            chosen[row] = race_turns(states[row], close, close["chance"], self.race_budget)
         return chosen
 
     def _planned(self, observations: np.ndarray, shortcuts: np.ndarray, seeds: np.ndarray) -> np.ndarray:
@@ -90,7 +99,8 @@ class SearchAgent(Heuristic):
         states = states_at(self.rules, rebuilt(self.rules, observations[rows]))  # with made-up unseen cards
         if (stock_seen := stock_is_seen(states)).any():
             rows, states = rows[stock_seen], states[stock_seen]
-            lines = lines_of(self.turns(states))
+            with self._counting():
+                lines = lines_of(self.turns(states))
             offered = (lines[:, 0] != NO_SHORTCUT) & shortcuts[rows, lines[:, 0]]
             self._remember(states[offered], lines[offered], seeds[rows[offered]])
             chosen[rows[offered]] = lines[offered, 0]

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from dragon_env.reporting.methods import Method
+from dragon_env.reporting.panels import add_legend, new_panels, tidy
 from dragon_env.runs.labels import LABELS
 
 _WIDEST_LINEAR = 4
@@ -42,19 +42,13 @@ def _draw_game(axes: Any, methods: Sequence[Method], colours: dict[str, str]) ->
         else:
             rate = np.mean([result.win_rate for result in method.results])
             lines.append(axes.axhline(rate, color=colours[method.name], linewidth=1.2, linestyle=":"))
-    # Names go in afterwards: a legend would drop one that starts with _, and read $ as mathematics.
-    legend = axes.legend(lines, ["name"] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    for text, method in zip(legend.get_texts(), methods, strict=True):
-        text.set(text=_label(method), parse_math=False, fontsize="small")
+    add_legend(axes, lines, list(map(_label, methods)))
     ends = [max(steps[-1], 1) for method in methods for steps, _ in method.curves]
     if max(ends) > _WIDEST_LINEAR * min(ends):
         axes.set_xscale("symlog", linthresh=10 ** int(np.log10(min(ends)) - 1), linscale=0.4)
     axes.set_title(f"{methods[0].game}: mean and range of the seeds", loc="left", parse_math=False)
     axes.set(xlabel="single moves of training", ylabel="validation deals won", xlim=(0, None), ylim=(0, None))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
+    tidy(axes)
 
 
 def curves(methods: Sequence[Method]) -> Figure:
@@ -64,8 +58,7 @@ def curves(methods: Sequence[Method]) -> Figure:
         raise ValueError("there is no curve to draw: give the folder of a training run")
     # Colours repeat after ten, so the curves choose first.
     names = dict.fromkeys(method.name for method in sorted(methods, key=lambda one: not one.curves))
-    colours = {name: f"C{number}" for number, name in enumerate(names)}
-    figure = Figure(figsize=(8, 3.8 * len(games)), layout="constrained")
-    for axes, game in zip(figure.subplots(len(games), squeeze=False)[:, 0], games, strict=True):
+    figure, panels, colours = new_panels(len(games), names)
+    for axes, game in zip(panels, games, strict=True):
         _draw_game(axes, [method for method in methods if method.game == game], colours)
     return figure

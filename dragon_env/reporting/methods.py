@@ -79,9 +79,9 @@ def _of_run(run: RunFolder) -> list[Method]:
 def _read(source: Any) -> list[Method]:
     """A method for each seed in a result, a baseline, a file of either, a score, or a folder."""
     if isinstance(source, Result | Baseline):
-        return [of_one_seed(source.agent, [source])]
+        return [of_one_seed(source.title, [source])]
     if isinstance(source, SuiteScore):
-        return [of_one_seed(results[0].agent, results, source.split) for results in source.results]
+        return [of_one_seed(results[0].title, results, source.split) for results in source.results]
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"{source!r:.60} is neither a result, nor the path of a result or a run")
     if run := run_at(Path(source)):

@@ -35,7 +35,13 @@ class Report:
 
     @property
     def _layout(self) -> tables.Layout:
-        return OF_THE_SUITE if self._methods[0].split else tables.OF_GAMES
+        if self._methods[0].split:
+            return OF_THE_SUITE
+        return (
+            tables.WITH_SEARCH
+            if any(row.simulated_moves and not row.published for row in self.rows)
+            else tables.OF_GAMES
+        )
 
     def markdown(self) -> str:
         return tables.markdown(self.rows, self._layout)
@@ -60,8 +66,15 @@ class Report:
 
         return scores(self.rows if self._methods[0].split else [])
 
+    def search(self) -> "Figure":
+        """The wins against the moves simulated in a game."""
+        from dragon_env.reporting.search_figure import search
+
+        scored = [method for method in self._methods if method.seeds and not method.split]
+        return search(list(zip(scored, self.rows, strict=False)))
+
     def save(self, folder: str | Path) -> None:
-        """Write the table as .md, .csv and .tex, and any curves and scores as .png and .pdf."""
+        """Write the table as .md, .csv and .tex, and each figure that it has as .png and .pdf."""
         files: dict[str, Any] = {
             "table.md": self.markdown(),
             "table.csv": self.csv(),
@@ -70,6 +83,8 @@ class Report:
         figures = {"scores": self.scores()} if self.rows and self._methods[0].split else {}
         if any(method.curves and not method.published for method in self._methods):
             figures["curves"] = self.curves()
+        if self._layout is tables.WITH_SEARCH:
+            figures["search"] = self.search()
         for name, figure in figures.items():
             for kind in ("png", "pdf"):
                 figure.savefig(picture := io.BytesIO(), format=kind, dpi=150)
@@ -80,6 +95,10 @@ class Report:
 
     def __str__(self) -> str:
         return "\n".join([self.markdown(), *self.notes])
+
+
+def _mean(counts: list[float | None]) -> float | None:
+    return None if None in counts else float(np.mean(counts))  # type: ignore[arg-type]
 
 
 def row_of(method: Method, floor: floors.Floor | None = None) -> tables.Row:
@@ -106,6 +125,8 @@ def row_of(method: Method, floor: floors.Floor | None = None) -> tables.Row:
         floor_agent=floor.agent if floor else None,
         labels=tuple(method.terms.labels),
         outside_protocol=tuple(departures(results)),
+        simulated_moves=_mean([result.simulated_moves for result in results]),
+        valued_positions=_mean([result.valued_positions for result in results]),
     )
 
 

@@ -40,6 +40,10 @@ class Row:
     labels: tuple[Label, ...]
     outside_protocol: tuple[str, ...]
     """Each reason why it is, if it is."""
+    simulated_moves: float | None = None
+    """The single moves made in search, in a game. None where they were not counted."""
+    valued_positions: float | None = None
+    """Likewise, the positions given to a network."""
 
 
 _HEAD = ["game", "method", "moves", "wins (%)", "95% interval", "floor (%)", "SD", "each seed", "deals"]
@@ -58,10 +62,10 @@ _LATEX_SIGNS = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
 }
 
 
-def steps_in_words(steps: int | None) -> str:
+def steps_in_words(steps: float | None) -> str:
     if steps is None:
         return ""
-    size, letter = next((unit for unit in ((1e6, "M"), (1e3, "k")) if steps >= unit[0]), (1, ""))
+    size, letter = next((unit for unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if steps >= unit[0]), (1, ""))
     return f"{float(f'{steps / size:.3g}'):g}{letter}"
 
 
@@ -109,6 +113,11 @@ class Layout(NamedTuple):
 
 
 OF_GAMES = Layout(Row, _HEAD, _cells)
+WITH_SEARCH = Layout(
+    Row,
+    [*_HEAD, "moves simulated", "positions valued"],
+    lambda row, name: [*_cells(row, name), *map(steps_in_words, (row.simulated_moves, row.valued_positions))],
+)
 
 
 def markdown(rows: Sequence[Any], layout: Layout) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.search.depth_first import LOST, WON, Tactics, new_stack, try_each
+from dragon_env.search.meter import spend
 from dragon_env.search.stretch import LONGEST_LINE
 from dragon_env.search.visited import new_table, rows_for
 from dragon_env.states import States, positions_in
@@ -20,6 +21,7 @@ def solve_endgames(states: States, nodes: int, found: np.ndarray, chosen: np.nda
             positions_in(states[left]), *memory, Tactics(patience, counts=True), rows * 3 // 4, LONGEST_LINE
         )
         found["moves"][left] += moves
+        spend(moves.sum())
         found["lost"][left] = status == LOST
         wins, lines = left[status == WON], lines[status == WON]
         found["chance"][wins], found["shortcut"][wins], found["line"][wins] = 1, NO_SHORTCUT, lines

@@ -18,7 +18,13 @@ from dragon_env.engine.position import (
     talon_has_unseen,
     talon_size,
 )
-from dragon_env.engine.shortcuts import NO_SHORTCUT, forced_shortcut, keep_only, take_shortcut
+from dragon_env.engine.shortcuts import (
+    NO_SHORTCUT,
+    forced_shortcut,
+    keep_only,
+    shortcut_length,
+    take_shortcut,
+)
 from dragon_env.engine.worlds import swap_unseen
 from dragon_env.jit import Struct, helper, kernel
 from dragon_env.jit.intrinsics import as_bits
@@ -81,12 +87,13 @@ def _known_key(position: Struct) -> np.uint64:
 
 
 @helper
-def _play_forced(position: Struct) -> int:
+def _play_forced(position: Struct, state: Struct) -> int:
     """Play safe cards up, but stop before one that turns a card. Returns that shortcut, or `NO_SHORTCUT`."""
     while not (position.rules.draw and talon_has_unseen(position)):
         forced = forced_shortcut(position)
         if forced == NO_SHORTCUT or shown_card(position, forced, 0) != NO_CARD:
             return forced
+        state.moves += shortcut_length(position, forced)
         take_shortcut(position, forced)
     return NO_SHORTCUT
 
@@ -97,7 +104,7 @@ def _enter(memory: Memory, depth: int, queued: bool) -> bool:
     state, frame, chance = memory.stack.state[0], memory.stack.frames[depth], memory.chances[depth]
     table, agenda, root = memory.table, memory.stack.agenda, memory.chances[chance.root]
     frame.last, chance.turn, chance.best, chance.row = frame.first, NO_SHORTCUT, 0.0, -1
-    forced = _play_forced(frame.position)
+    forced = _play_forced(frame.position, state)
     if is_won(frame.position):
         root.best = 1.0
         return True
@@ -190,4 +197,5 @@ def best_chance(memory: Memory, positions: np.ndarray, queue: np.ndarray) -> flo
             swap_unseen(child.position, shown_card(frame.position, shortcut, 0), card)
         elif chance.turn != NO_SHORTCUT:
             arrange_outcome(child.position, shortcut, chance.done, np.uint64(0))
+        memory.stack.state[0].moves += shortcut_length(child.position, shortcut)
         take_shortcut(child.position, shortcut)

@@ -9,8 +9,9 @@ from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.position import UNSEEN
 from dragon_env.engine.rules import Rules
 from dragon_env.search.chances import quick_chances
+from dragon_env.search.meter import spend
 from dragon_env.search.optimum import exact_chances
-from dragon_env.search.race import Effort, race
+from dragon_env.search.race import RaceBudget, race
 from dragon_env.search.stretch import MOST_NODES, NOTHING, has_turn, lines_of
 from dragon_env.search.turns import count_unseen
 from dragon_env.search.valuer import Valuer, seed_of
@@ -42,10 +43,22 @@ class Foresight:
     """The best turns are valued again, over as many cards in a row as have at most so many sequences."""
     settled: float = 0.005
     """So near to a win or a loss, they are not: that look has little to gain."""
-    worlds: Effort | None = None
+    worlds: RaceBudget | None = None
     """For a race of the turns in sampled worlds, where their values are the head starts."""
     doubt: float = 0.0
     """How far from 0 and 1 the values stay that are not exact."""
+
+    def scaled(self, effort: float) -> "Foresight":
+        """With about so many times the work, which goes more into looking further than into each search."""
+        each, more = effort ** (1 / 3), effort ** (2 / 3)
+        return replace(
+            self,
+            nodes=min(math.ceil(each * self.nodes), MOST_NODES),
+            inner_nodes=max(round(each * self.inner_nodes), 2),
+            exact_positions=math.ceil(effort * self.exact_positions),
+            sequences=round(more * self.sequences),
+            worlds=self.worlds and self.worlds.scaled(effort),
+        )
 
 
 _FINALISTS = 3
@@ -63,7 +76,7 @@ _DRAGON = Foresight(
     exact_cards=4,
     sequences=720,
     settled=0.02,
-    worlds=Effort(worlds=256, nodes=200, regrets=0, trust=0.005, tie=0.01),
+    worlds=RaceBudget(worlds=256, nodes=200, regrets=0, trust=0.005, tie=0.01),
 )
 # With the whole stock in reach, a stretch is wide, and a small search after each outcome is noisy.
 _DRAW_ONE = replace(_FORESIGHT, inner_nodes=48, first_glance=0.3)
@@ -88,6 +101,7 @@ def _searched_values(
     """Expectimax with the best turn of each search alone. `nodes` has a budget for each turn ahead."""
     seed = seed_of(positions_in(states)["known"]["place"] == UNSEEN)
     outcomes = states.outcomes(actions, shortcuts, most=foresight.outcomes, seed=seed)
+    spend(len(outcomes.states))
     found = valuer.search(outcomes.states, nodes[0])[:, 0]
     values = quick_chances(outcomes.states, found).clip(foresight.doubt, 1 - foresight.doubt)
     goes_on = has_turn(found)
@@ -106,6 +120,7 @@ def move_values(
     """The win chance of a move in each of some positions of one stretch, over `depth` turns' cards."""
     if count_unseen(states).max(initial=0) <= foresight.exact_cards:
         outcomes = states.outcomes(actions, shortcuts)
+        spend(len(outcomes.states))
         if (values := exact_chances(outcomes.states, foresight.exact_positions)) is not None:
             return np.bincount(outcomes.parents, values * outcomes.probabilities, len(states))
     nodes = [foresight.inner_nodes] + [foresight.inner_nodes // 2] * (depth - 1)
@@ -137,10 +152,10 @@ def close_turns(found: np.ndarray, window: float) -> np.ndarray:
     return found[close]
 
 
-def race_turns(state: States, found: np.ndarray, values: np.ndarray, effort: Effort) -> np.void:
+def race_turns(state: States, found: np.ndarray, values: np.ndarray, budget: RaceBudget) -> np.void:
     """The entry of `FOUND` that wins a race in sampled worlds, where the values are head starts."""
-    (known,), head_starts = state.observe(), values + effort.trust * (np.arange(len(values)) == 0)
-    return found[race(state.rules, known, lines_of(found), head_starts, effort, seed_of(known) >> 1)]
+    (known,), head_starts = state.observe(), values + budget.trust * (np.arange(len(values)) == 0)
+    return found[race(state.rules, known, lines_of(found), head_starts, budget, seed_of(known) >> 1)]
 
 
 def _scores(valuer: Valuer, found: np.ndarray, foresight: Foresight, depth: int) -> np.ndarray:

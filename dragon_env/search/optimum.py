@@ -5,6 +5,7 @@ import numpy as np
 from dragon_env.engine.game import Game
 from dragon_env.search.depth_first import UNLIMITED
 from dragon_env.search.exact import OUT_OF_ROOM, best_chance, new_memory
+from dragon_env.search.meter import spend
 from dragon_env.search.turns import count_unseen
 from dragon_env.states import States, positions_in
 
@@ -20,6 +21,8 @@ def exact_chances(states: States, most_positions: int) -> np.ndarray | None:
     memory, done = new_memory(rows, UNLIMITED), 0
     while done < len(states):
         chances[done] = best_chance(memory, positions_in(states)[done : done + 1], _NO_QUEUE)
+        spend(memory.stack.state["moves"][0])
+        memory.stack.state["moves"] = 0
         if chances[done] != OUT_OF_ROOM:
             done += 1
         elif (rows := rows * _GROWTH) * 3 // 4 < 2 * most_positions:

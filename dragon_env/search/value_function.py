@@ -11,6 +11,7 @@ from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.jit import kernel
 from dragon_env.runs.identity import Identity
+from dragon_env.search.meter import spend
 from dragon_env.search.stretch import Limits, Room, advance, begin, new_room, report
 from dragon_env.search.valuer import Valuer
 from dragon_env.states import States, positions_in, states_at
@@ -97,22 +98,25 @@ class ValueFunction(Valuer):
             rows, anew = slice(first, first + _SEARCHES_AT_ONCE), True
             while count := _advance_each(rooms, worlds[rows], anew, limits, questions, found[rows]):
                 asked = states_at(self.rules, questions.positions[:count])
-                chances = self._chances(asked, questions.turns[:count]).clip(_NEAR_CERTAIN, 1 - _NEAR_CERTAIN)
+                chances, leaves = self._chances(asked, questions.turns[:count])
+                chances = chances.clip(_NEAR_CERTAIN, 1 - _NEAR_CERTAIN)
                 questions.log_odds[:count] = np.log(chances / (1 - chances))
-                valued, anew = valued + count, False
+                valued, anew = valued + leaves, False
         return valued
 
-    def _chances(self, states: States, turns: np.ndarray) -> np.ndarray:
+    def _chances(self, states: States, turns: np.ndarray) -> tuple[np.ndarray, int]:
+        """With the number of positions that were valued for them."""
         on_the_way, reserves = np.flatnonzero(turns == NO_SHORTCUT), np.flatnonzero(turns == STOCK_ACTION)
         parts, owners, weights = [states[on_the_way]], [on_the_way], [np.ones(len(on_the_way))]
         # Each reserve is sampled alone, so that its value does not depend on the rest of the batch.
         groups = [(np.flatnonzero((turns != NO_SHORTCUT) & (turns != STOCK_ACTION)), None)]
         for rows, most in [*groups, *((row, _RESERVES) for row in reserves[:, None])]:
             outcomes = states[rows].outcomes(turns[rows], shortcuts=True, most=most)
+            spend(len(outcomes.states))
             parts.append(outcomes.states)
             owners.append(rows[outcomes.parents])
             weights.append(outcomes.probabilities)
         leaves = States.concatenate(parts)
         batches = (leaves[first : first + _LARGEST_BATCH] for first in range(0, len(leaves), _LARGEST_BATCH))
         values = np.concatenate([_checked(self.value(batch), len(batch)) for batch in batches])
-        return np.bincount(np.concatenate(owners), values * np.concatenate(weights), len(states))
+        return np.bincount(np.concatenate(owners), values * np.concatenate(weights), len(states)), len(leaves)

@@ -10,6 +10,7 @@ from dragon_env.engine.cards import whole_number
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.runs.identity import Identity
 from dragon_env.search.endgame import solve_endgames
+from dragon_env.search.meter import spend
 from dragon_env.search.stretch import FOUND, MOST_NODES, NOTHING, Limits
 from dragon_env.search.turns import count_unseen
 from dragon_env.states import States
@@ -44,7 +45,7 @@ class Valuer(ABC):
 
     @abstractmethod
     def search_stretches(self, states: States, limits: Limits, found: np.ndarray) -> int:
-        """Run the search of `stretch.py` from each position. Returns the number of nodes valued."""
+        """Run the search of `stretch.py` from each position. Returns the number of positions valued."""
 
     def search(
         self,
@@ -60,7 +61,8 @@ class Valuer(ABC):
         # What each shortcut must gain. A card seen sooner is worth more than a value shows, above all where
         # the moves before it use up places or stock cards.
         haste = hurry * (0.025 if self.rules.same_suit else 0.1)
-        self.search_stretches(states, Limits(nodes, float(margin), float(haste)), found)
+        valued = self.search_stretches(states, Limits(nodes, float(margin), float(haste)), found)
+        spend(found["moves"][:, 0].sum(), valued)
         solve_endgames(states, _SOLVER_NODES * nodes, found[:, 0], count_unseen(states) == 0)
         return found
 
