@@ -30,7 +30,7 @@ def endings_of(
     ]
     stuck = [record for record, ending in zip(records, found, strict=True) if ending is None]
     ends = [after_line(record.start(keywords["reveal"]), record.moves) for record in stuck]
-    masks = States.of(ends).masks("useful", keywords.get("shortcuts", False)) if ends else []
+    masks: Any = States.of(ends).masks("useful", keywords.get("shortcuts", False)) if ends else []
     has_moves = (mask.any() for mask in masks)
     masked = "repeats_or_wrappers" if conditions["wrapped"] else "only_repeats"
     return [ending or (masked if next(has_moves) else "dead_end") for ending in found]

@@ -134,9 +134,12 @@ class Evaluation:
                     )
                 if told := "cut_off" not in untold:
                     endings.update(endings_of(records[-len(some) :], [game[1] for game in some], key))
+            searched = {name: totals[name] / len(records) for name in COUNTS if name not in untold}
             result = Result(
-                **key | tally(player.game, records, player.keywords.reveal) | player.figures(records),
-                **{name: totals[name] / len(records) for name in COUNTS if name not in untold},
+                **key
+                | searched
+                | tally(player.game, records, player.keywords.reveal)
+                | player.figures(records),
                 illegal_actions=totals["illegal"],
                 seconds_per_game=totals["seconds"] / len(records),
                 mean_choices=totals["choices"] / len(records),
