@@ -4,24 +4,28 @@ import json
 import re
 from dataclasses import asdict
 
+import gymnasium as gym
+import jupytext
 import pytest
 
+import generate
 import suite_results
 import tables
 from dragon_agents import Settings
-from dragon_env import GAMES, Rules
+from dragon_env import GAMES, Rules, __version__
 from dragon_env.cli import main
 from dragon_env.engine.position import COMPACT_SIZE
 from dragon_env.envs.keywords import CHOICES
 from dragon_env.formats.results import load_played
 from dragon_env.observe.planes import PLANES_SIZE
+from generate.pages import find
 from helpers import ROOT
 
 PAGES = [
     ROOT / "README.md",
     ROOT / "CONTRIBUTING.md",
     ROOT / "CHANGELOG.md",
-    *sorted((ROOT / "docs").glob("*.md")),
+    *sorted((ROOT / "docs").rglob("*.md")),
 ]
 SHORTER = {
     "learn(50_000": "learn(128",
@@ -35,10 +39,12 @@ SHORTER = {
 
 
 def text(name):
-    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+    return find(name).read_text(encoding="utf-8")
 
 
 def examples(page):
+    if (notebook := page.with_suffix(".ipynb")).exists():  # it is made from the page, so run only one of them
+        return [cell.source for cell in jupytext.read(notebook).cells if cell.cell_type == "code"]
     return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
@@ -78,31 +84,35 @@ def test_links_and_their_anchors_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
-def test_the_readme_lists_every_page_and_the_code_names_no_other():
-    listed = set(re.findall(r"^\| \[.*?\]\((docs/.*?)\)", prose(PAGES[0]), re.MULTILINE))
-    assert listed == {f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md")}
-    for folder in ("dragon_env", "agents", "benchmarks"):
+def test_the_index_lists_every_page_and_the_code_names_no_other():
+    listed = [(ROOT / "docs" / file).resolve() for file in re.findall(r"\]\((.*?)\)", text("index.md"))]
+    assert sorted([*listed, find("index.md")]) == sorted(page.resolve() for page in PAGES[1:])
+    for folder in ("dragon_env", "agents", "benchmarks", "tests"):
         for path in (ROOT / folder).rglob("*.py"):
-            assert set(re.findall(r"docs/[\w-]+\.md", path.read_text(encoding="utf-8"))) <= listed, path
+            for file in re.findall(r"docs/[\w/-]+\.md", path.read_text(encoding="utf-8")):
+                assert ROOT / file in PAGES, f"{path} names {file}"
 
 
-def test_the_table_of_games():
-    for rules in (rules for rules in GAMES.values() if rules.shipped):
-        left_over = (
-            f"stock of {rules.stock_size}, draw {rules.draw}"
-            if rules.draw
-            else f"reserve of {rules.stock_size}"
-        )
-        cells = [
-            f"`{rules.name}`",
-            f"`{rules.env_id}`",
-            " ".join(map(str, rules.pile_sizes)),
-            "same suit" if rules.same_suit else "alternating colours",
-            "a king" if rules.kings_only else "any card",
-            left_over if rules.stock_size else "none",
-            f"{rules.step_limit:,}",
-        ]
-        assert f"| {' | '.join(cells)} |" in text("rules.md")
+def test_the_generated_files_are_current():
+    fresh = generate.fresh_files()
+    stale = [path.name for path in fresh if path.read_text(encoding="utf-8") != fresh[path]]
+    assert not stale, "run python -m docs.generate"
+
+
+def test_the_notebook_has_every_block_of_the_tour():
+    blocks = re.findall(r"```python\n(.*?)\n```", text("tour.md"), re.DOTALL)
+    assert examples(find("tour.md")) == blocks != []
+
+
+def test_a_games_page_gives_the_size_of_its_rewards(game):
+    parts = int(re.search(r"earns 1/(\d+)", text(f"{game}.md"))[1])
+    env = gym.make(GAMES[game].env_id, mask="useful", repeats="mask")
+    (_, info), done, rewards = env.reset(seed=1), False, set()
+    while not done:
+        _, reward, terminated, truncated, info = env.step(info["action_mask"].argmax())
+        done = terminated or truncated
+        rewards.add(round(abs(reward) * parts, 4))
+    assert {1} <= rewards <= {0, 1, 2}
 
 
 def test_the_tables_of_keywords_and_observations():
@@ -142,3 +152,7 @@ def test_the_samples_of_formats_can_be_read(tmp_path):
 def test_ci_runs_the_test_command_of_the_readme():
     assert "pytest -n 2" in (ROOT / "README.md").read_text(encoding="utf-8")
     assert "pytest -n 2" in (ROOT / ".ci" / "run").read_text()
+
+
+def test_the_citation_names_this_release():
+    assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
