@@ -5,10 +5,10 @@ import minari
 import numpy as np
 import pytest
 
-from dragon_env import Game, evaluate, solve
+from dragon_env import GAMES, Game, __version__, advise, evaluate, solve
 from dragon_env.cli import main
 from dragon_env.engine.deals import training_deal
-from dragon_env.evaluation import datasets
+from dragon_env.evaluation.datasets import recording, references
 from helpers import DATA, ROOT, run_python
 
 needs_recent_minari = pytest.mark.skipif(
@@ -37,6 +37,9 @@ def deals_of(dataset):
         ("--agent heuristic", False, 124),
         ("--agent heuristic --game klondike3 --observation planes", False, 1510),
         ("--agent random --reveal", True, 124),
+        ("--agent heuristic --game klondike3 --keywords shortcuts=true --noise 0.3", False, 124),
+        ("--agent random --keywords shortcuts=true autoplay=true reward=win critic=true", False, 124),
+        ("--agent first --game klondike1 --keywords repeats=allow memory=false", False, 124),
         ("--agent solver", True, 1510),
         ("--agent solver --game klondike1 --observation compact", True, 124),
     ],
@@ -48,18 +51,20 @@ def test_a_dataset_replays_with_its_masks(flags, peeked, size):
     deals = [int(training_deal(np.uint64(0), np.uint64(episode))) for episode in range(8)]
     if "solver" in flags:
         game = dataset.storage.metadata["dragon"]["game"]
-        deals = [deal for deal in deals if solve(Game(game, deal), datasets.SOLVER_NODES).winnable]
+        deals = [deal for deal in deals if solve(Game(game, deal), recording.SOLVER_NODES).winnable]
     assert deals_of(dataset) == deals != []
     env = dataset.recover_environment()
     for episode, deal in zip(dataset, deals, strict=True):
         observation, info = env.reset(options={"deal": deal})
         for step, action in enumerate(episode.actions):
             assert (observation == episode.observations[step]).all()
-            assert (info["action_mask"] == episode.infos["action_mask"][step]).all()
+            assert all(np.array_equal(info[key], episode.infos[key][step]) for key in info)
             assert info["action_mask"][action]
-            observation, reward, terminated, _, info = env.step(action)
-            assert reward == episode.rewards[step]
-        assert terminated == episode.terminations[-1]
+            observation, reward, terminated, truncated, info = env.step(action)
+            assert (reward, terminated) == (episode.rewards[step], episode.terminations[step])
+            assert episode.truncations[step] == (truncated and not terminated)
+        assert terminated or truncated
+        assert (observation == episode.observations[-1]).all()
         assert info["is_success"] or "solver" not in flags
 
 
@@ -68,7 +73,7 @@ def test_an_interrupted_recording_leaves_no_dataset_and_resumes(root, monkeypatc
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(datasets, "_episode", interrupt)
+        patch.setattr(recording.storage, "add_episodes", interrupt)
         record("test-v0 --agent heuristic --deals 5", status=130)
     assert [path.name for path in root.iterdir()] == ["test-v0.journal"]
     dataset = record("test-v0 --agent heuristic --deals 5")
@@ -109,6 +114,99 @@ def test_any_observation_is_stored_as_it_was(observation):
     np.testing.assert_equal(episode.observations, seen)
 
 
+def test_shortcuts_are_the_same_games_in_fewer_actions():
+    flags = "--agent heuristic --game klondike3 --deals 20"
+    single, short = record(f"single-v0 {flags}"), record(f"short-v0 {flags} --keywords shortcuts=true")
+    assert short.total_steps < single.total_steps / 2
+    wins = [[episode.infos["is_success"][-1] for episode in dataset] for dataset in (single, short)]
+    assert wins[0] == wins[1] != [False] * 20
+    facts = short.storage.metadata["dragon"]
+    assert (facts["release"], facts["identity"]["player"]) == (__version__, "heuristic")
+    assert facts["keywords"]["shortcuts"] is short.env_spec.kwargs["shortcuts"] is True
+
+
+def test_noise_replaces_that_share_of_the_choices():
+    flags = "--agent first --game klondike3 --keywords shortcuts=true --noise 0.25"
+    dataset = record(f"noisy-v0 {flags} --deals 150")
+    masks, meant = (
+        np.concatenate([episode.infos[key][:-1] for episode in dataset])
+        for key in ("action_mask", "teacher_action")
+    )
+    changed = np.concatenate([episode.actions for episode in dataset]) != meant
+    assert (meant == masks.argmax(axis=1)).all()
+    assert changed.mean() == pytest.approx(0.25 * (1 - 1 / masks.sum(axis=1)).mean(), abs=0.02)
+    assert np.array_equal(record(f"fewer-v0 {flags} --deals 3")[2].actions, dataset[2].actions)
+
+
+def test_the_judges_values_are_those_of_its_advice():
+    dataset = record("test-v0 --agent judge --keywords shortcuts=true --values --deals 1")
+    episode, env = dataset[0], dataset.recover_environment()
+    values = episode.infos["teacher_values"]
+    assert (np.isfinite(values[:-1]) == episode.infos["action_mask"][:-1]).all()
+    env.reset(options={"deal": deals_of(dataset)[0]})
+    best = advise(env.unwrapped.game(), shortcuts=True)[0]
+    assert values[0, best.action] == pytest.approx(best.win_chance)
+
+
+class Valuing(Hasty):
+    def move_values(self, observations, masks):
+        return np.tile(np.arange(417) / 1000, (len(masks), 1))
+
+
+def test_an_agent_of_ones_own_gives_its_values():
+    (episode,) = record("test-v0 --agent test_datasets:Valuing --keywords shortcuts=true --values --deals 1")
+    steps = np.arange(len(episode.actions))
+    assert episode.infos["teacher_values"][steps, episode.actions] == pytest.approx(episode.actions / 1000)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--agent heuristic --values", "a teacher that values moves"),
+        ("--agent heuristic --noise 1.5", "from 0 to 1"),
+        ("--agent heuristic --noise nan", "from 0 to 1"),
+        ("--agent solver --keywords shortcuts=true", "one line of single moves"),
+        ("--agent test_datasets:Hasty --noise 0.1", "add --keywords shortcuts=true"),
+        ("--agent random --keywords shortcut=true", "unknown keyword"),
+        ("--agent random --keywords mask=legal mask=useful", "gives mask twice"),
+        ("--agent random --observation cards --keywords observation=text", "either --observation"),
+    ],
+)
+def test_what_cannot_be_recorded_is_refused(root, capsys, flags, cause):
+    record(f"test-v0 {flags} --deals 2", status=2)
+    assert cause in capsys.readouterr().err
+    assert not list(root.iterdir())
+
+
+def test_a_recording_resumes_only_with_the_same_noise(monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setattr(recording.storage, "add_episodes", lambda *_: open("/no/such/folder/file"))  # noqa: SIM115
+        record("test-v0 --agent heuristic --deals 5 --noise 0.5", status=2)
+    for noise in (0, 0.2):
+        record(f"test-v0 --agent heuristic --deals 5 --noise {noise}", status=2)
+        assert "other settings" in capsys.readouterr().err
+    resumed, fresh = (
+        record(f"{name}-v0 --agent heuristic --deals 5 --noise 0.5") for name in ("test", "fresh")
+    )
+    assert resumed.storage.metadata["dragon"] == fresh.storage.metadata["dragon"]
+
+
+@pytest.mark.parametrize("reward", ["progress", "win"])
+def test_random_play_has_a_normalised_score_of_0(reward):
+    dataset = record(f"test-v0 --agent random --deals 400 --keywords reward={reward}")
+    returns = np.array([episode.rewards.sum() for episode in dataset])
+    assert minari.get_normalized_score(dataset, returns).mean() == pytest.approx(0, abs=0.15)
+    stored = dataset.storage.metadata["dragon"]["references"]
+    assert stored["random"] == references.mean_returns("random", GAMES["dragon"])[reward]
+    assert minari.get_normalized_score(dataset, np.array(stored["judge"])) == 1
+
+
+def test_the_folder_of_datasets_may_be_relative(root, monkeypatch):
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "mine")
+    assert len(record("test-v0 --agent random --deals 2")) == 2
+
+
 def test_a_full_disk_is_an_error_that_leaves_only_the_journal(root):
     pytest.importorskip("resource")
     limited = (
@@ -133,6 +231,17 @@ def test_a_version_1_dataset_opens(monkeypatch):
     assert (facts["version"], facts["saw_hidden_cards"]) == (1, False)
     options = next(iter(dataset.storage.get_episode_metadata([0])))["options"]
     assert (dataset.recover_environment().reset(options=options)[0] == episode.observations[0]).all()
+
+
+@needs_recent_minari
+def test_a_version_2_dataset_opens(monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(DATA / "formats"))
+    dataset = minari.load_dataset("dataset-v2")
+    episode, facts, env = dataset[0], dataset.storage.metadata["dragon"], dataset.recover_environment()
+    assert (facts["version"], facts["noise"], facts["keywords"]["shortcuts"]) == (2, 0.25, True)
+    env.reset(options={"deal": deals_of(dataset)[0]})
+    assert [env.step(action)[1] for action in episode.actions] == episode.rewards.tolist()
+    assert np.isfinite(episode.infos["teacher_values"][0, episode.infos["teacher_action"][0]])
 
 
 @pytest.mark.skipif(minari.__version__.startswith("0.5."), reason="Minari 0.5 drops an episode's options")

@@ -30,25 +30,9 @@ _LIMITS_OF_LUCK = (
 )
 
 
-def _keyword(text: str) -> tuple[str, str | bool]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r:.60} is not NAME=VALUE")
-    return name, {"true": True, "false": False}.get(value.lower(), value)
-
-
 def add_ways_to_play(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--validation", action="store_true", help="play validation deals, not test deals")
-    parser.add_argument("--reveal", action="store_true", help="show the agent every card: a separate track")
-    parser.add_argument(
-        "--keywords",
-        type=_keyword,
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="NAME=VALUE",
-        help="environment keywords in place of the agent's own, such as autoplay=true",
-    )
+    options.add_keywords(parser, "show the agent every card: a separate track")
     parser.add_argument(
         "--effort", type=float, default=1.0, metavar="X", help="scales the search of planner, judge or best"
     )
@@ -64,9 +48,7 @@ def chosen_agent(args: argparse.Namespace) -> Source:
 
 def ways_to_play(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments of `evaluate` that those flags and a job's stand for."""
-    keywords = dict(args.keywords)
-    if args.reveal and not keywords.setdefault("reveal", True):
-        raise ValueError("give either --reveal or reveal=False")
+    keywords = options.chosen_keywords(args)
     as_given = ("seed", "workers", "ray", "out", "illegal_limit", "labels", "budget", "trained")
     wrap = find_own(args.wrap) if args.wrap else None
     return {name: getattr(args, name) for name in as_given} | {"keywords": keywords, "wrap": wrap}

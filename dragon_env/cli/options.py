@@ -63,6 +63,38 @@ def chosen_luck(args: argparse.Namespace) -> bool | Path:
     return args.judge or args.luck
 
 
+def _keyword(text: str) -> tuple[str, str | bool]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r:.60} is not NAME=VALUE")
+    return name, {"true": True, "false": False}.get(value.lower(), value)
+
+
+def add_keywords(parser: argparse.ArgumentParser, reveal: str) -> None:
+    parser.add_argument("--reveal", action="store_true", help=reveal)
+    parser.add_argument(
+        "--keywords",
+        type=_keyword,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=VALUE",
+        help="environment keywords in place of the agent's own, such as shortcuts=true",
+    )
+
+
+def chosen_keywords(args: argparse.Namespace, **flags: Any) -> dict[str, Any]:
+    """What the flags of `add_keywords` say, with those other `flags` that are set and stand for a keyword."""
+    keywords = dict[str, Any]()
+    for name, value in args.keywords:
+        if keywords.setdefault(name, value) != value:
+            raise ValueError(f"--keywords gives {name} twice")
+    for name, value in {"reveal": args.reveal, **flags}.items():
+        if value and keywords.setdefault(name, value) != value:
+            raise ValueError(f"give either --{name} or {name}={keywords[name]}")
+    return keywords
+
+
 def add_terms(parser: argparse.ArgumentParser) -> None:
     """For what cannot be seen of a method that was trained elsewhere."""
     parser.add_argument(

@@ -9,9 +9,14 @@ from pathlib import Path
 from dragon_env.cli import options
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL
+from dragon_env.evaluation.agents import Source
 from dragon_env.evaluation.evaluate import evaluate
 from dragon_env.formats.records import Record
-from dragon_env.formats.results import load_played
+from dragon_env.formats.results import Result, load_played
+
+
+def _by_shortcuts(result: Result) -> bool:
+    return bool(result.by_shortcuts or result.keywords.get("shortcuts"))
 
 
 def chosen_record(args: argparse.Namespace, default_lost: bool = False) -> tuple[Record, bool]:
@@ -23,13 +28,14 @@ def chosen_record(args: argparse.Namespace, default_lost: bool = False) -> tuple
             raise ValueError("--index picks a game in a file: for an agent, give --deal")
         deal = FIRST_TRAINING_DEAL + secrets.randbits(32) if args.deal is None else args.deal
         with contextlib.redirect_stdout(sys.stderr):
-            result = evaluate(args.agent, args.game or "dragon", [deal], progress=False)
-        return result.records[0], bool(result.keywords.get("shortcuts"))
+            source = Source.of(args.agent)
+            result = evaluate(source, args.game or source.own_game() or "dragon", [deal], progress=False)
+        return result.records[0], _by_shortcuts(result)
     played = load_played(args.file)
     if args.game not in (None, played.game):
         raise ValueError(f"{args.file} holds {played.game}, not {args.game}")
     records = [played] if isinstance(played, Record) else played.records
-    shortcuts = not isinstance(played, Record) and bool(played.keywords.get("shortcuts"))
+    shortcuts = not isinstance(played, Record) and _by_shortcuts(played)
     if args.index is not None:
         return records[whole_number(args.index, "--index", 1, len(records)) - 1], shortcuts
     records = [record for record in records if args.deal in (None, record.deal)]

@@ -10,22 +10,24 @@ from dragon_env.jobs.workers import Workers
 
 def _dataset(args: argparse.Namespace) -> None:
     """Record games on training deals as a Minari dataset, with masks. An interrupted run resumes."""
-    from dragon_env.evaluation.datasets import record_dataset
+    from dragon_env.evaluation.datasets.recording import record_dataset
 
-    overrides = {name: vars(args)[name] for name in ("observation", "reveal") if vars(args)[name]}
-    count, path = record_dataset(
-        args.id, args.agent, args.game, args.deals, args.seed, overrides, Workers(args.workers)
+    keywords, workers = options.chosen_keywords(args, observation=args.observation), Workers(args.workers)
+    count, path, digest = record_dataset(
+        args.id, args.agent, args.game, args.deals, args.seed, keywords, workers, args.noise, args.values
     )
-    print(f"Recorded {count:,} games of {args.deals:,} deals in {path}")
+    print(f"Recorded {count:,} games of {args.deals:,} deals in {path}, with the digest {digest}")
 
 
 def add_commands(commands: Any) -> None:
     parser = options.add_command(commands, "dataset", _dataset)
     parser.add_argument("id", help="the dataset's Minari id, such as dragon/heuristic-v0")
-    options.add_game(parser)
+    options.add_game(parser, default=None)
     parser.add_argument("--agent", required=True, help=f"solver, {options.AGENT_HELP}")
     parser.add_argument("--deals", type=int, metavar="N", default=1000, help="(default: 1,000)")
     parser.add_argument("--seed", type=int, default=0, help="picks the training deals (default: 0)")
     parser.add_argument("--observation", choices=CHOICES["observation"], help="(default: the agent's own)")
-    parser.add_argument("--reveal", action="store_true", help="observations show every card")
+    options.add_keywords(parser, "observations show every card")
+    parser.add_argument("--noise", type=float, metavar="P", default=0.0, help="the chance of a random choice")
+    parser.add_argument("--values", action="store_true", help="store the agent's value of each move on offer")
     options.add_workers(parser)

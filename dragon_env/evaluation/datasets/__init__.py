@@ -1,0 +1,1 @@
+"""Games on training deals as a Minari dataset, for offline learning."""
