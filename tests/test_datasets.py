@@ -163,6 +163,7 @@ def test_an_agent_of_ones_own_gives_its_values():
     ("flags", "cause"),
     [
         ("--agent heuristic --values", "a teacher that values moves"),
+        ("--agent heuristic --effort 2", "effort scales the search"),
         ("--agent heuristic --noise 1.5", "from 0 to 1"),
         ("--agent heuristic --noise nan", "from 0 to 1"),
         ("--agent solver --keywords shortcuts=true", "one line of single moves"),
@@ -255,7 +256,8 @@ def test_combined_datasets_keep_their_deals_and_who_saw_what():
 
 @needs_recent_minari
 def test_the_cloning_example_learns_from_its_teacher():
-    halves = [record(f"dragon/half-v{seed} --agent heuristic --deals 60 --seed {seed}") for seed in (0, 1)]
+    flags = "--agent heuristic --keywords shortcuts=true --deals 100"
+    halves = [record(f"dragon/half-v{seed} {flags} --seed {seed}") for seed in (0, 1)]
     minari.combine_datasets(halves, "dragon/heuristic-v0")
     report = run_python(ROOT / "agents" / "examples" / "clone_behaviour.py", "dragon/heuristic-v0", 2)
     assert float(report.split("won:")[1].split("%")[0]) > 13  # random play wins 6%

@@ -13,8 +13,9 @@ def _dataset(args: argparse.Namespace) -> None:
     from dragon_env.evaluation.datasets.recording import record_dataset
 
     keywords, workers = options.chosen_keywords(args, observation=args.observation), Workers(args.workers)
+    extras = {name: getattr(args, name) for name in ("noise", "values", "effort")}
     count, path, digest = record_dataset(
-        args.id, args.agent, args.game, args.deals, args.seed, keywords, workers, args.noise, args.values
+        args.id, args.agent, args.game, args.deals, args.seed, keywords, workers, **extras
     )
     print(f"Recorded {count:,} games of {args.deals:,} deals in {path}, with the digest {digest}")
 
@@ -30,4 +31,7 @@ def add_commands(commands: Any) -> None:
     options.add_keywords(parser, "observations show every card")
     parser.add_argument("--noise", type=float, metavar="P", default=0.0, help="the chance of a random choice")
     parser.add_argument("--values", action="store_true", help="store the agent's value of each move on offer")
+    parser.add_argument(
+        "--effort", type=float, default=1.0, metavar="X", help="scales the search of planner, judge or best"
+    )
     options.add_workers(parser)

@@ -61,7 +61,8 @@ def _by_agent(
 ) -> _Plan:
     # An agent of shortcuts plays them even where single moves are stored.
     own = (*_ONLY_STORED, *["shortcuts"] * (not extras.shortcuts))
-    agent, played = prepare(source.agent, deals.game, {k: v for k, v in overrides.items() if k not in own})
+    for_play = {name: value for name, value in overrides.items() if name not in own}
+    agent, played = prepare(source.for_game(deals.game), deals.game, for_play)
     stored = replace(played, **{**overrides, "shortcuts": extras.shortcuts})
     player = (Player if extras == Extras() else Teacher)(source, agent, deals.game, played, seed)
     if isinstance(player, Teacher):
@@ -97,13 +98,16 @@ def record_dataset(
     workers: Workers,
     noise: float = 0.0,
     values: bool = False,
+    effort: float = 1.0,
 ) -> tuple[int, Path, str]:
     """Play a seed's first `count` deals. Returns the number of episodes, their place and their digest."""
     seed, count = check_seed(seed), whole_number(count, "the number of deals", 1, MAX_DEALS)
     if not 0 <= noise <= 1:
         raise ValueError(f"--noise is a chance, from 0 to 1, not {noise}")
     extras = Extras(Keywords.parse(overrides).shortcuts, noise, values)
-    source = None if player == SOLVER else Source.of(player)
+    if player == SOLVER and effort != 1:
+        raise ValueError("--effort scales the search of planner, judge or best, and not the solver's")
+    source = None if player == SOLVER else Source.of(player)._replace(effort=effort)
     rules = GAMES[game or (source and source.own_game()) or "dragon"]
     numbers = array("Q", (training_deal(np.uint64(seed), np.uint64(episode)) for episode in range(count)))
     deals = NumberedDeals(rules.name, numbers)
