@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env import VALIDATION_DEALS, States, evaluate, load_agent
+from dragon_env import TEST_DEALS, VALIDATION_DEALS, States, evaluate, load_agent, suite
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL
 from dragon_env.evaluation.luck import TOO_LUCKY, adjust, deal_values, measured, sum_up
 from dragon_env.formats.records import Record
@@ -15,7 +15,7 @@ from dragon_env.jobs.workers import Workers
 from dragon_env.judge import Judge
 from dragon_env.statistics import rate_in_words
 
-MANY, FEW, SMALL_RUN, SUSPECT = 100_000, 3000, 50, 500
+MANY, FEW, SMALL_RUN, SUSPECT, IN_SUITE = 100_000, 3000, 50, 500, 400
 
 
 def _play(name: str, game: str, deals: Sequence[int], workers: Workers, seed: int = 0) -> list[Record]:
@@ -58,8 +58,19 @@ def cheats(game: str, workers: Workers) -> None:
         print(f"{name}: {errors:.1f} standard errors in {len(records):,} games, so {TOO_LUCKY} in {enough:,}")
 
 
+def in_the_suite(_game: str, workers: Workers) -> None:
+    """The variance ratio of the general judge, on the games of the agent `judge`."""
+    ratios = []
+    for rules in suite("test"):
+        records, judge = _play("judge", rules.name, TEST_DEALS[:IN_SUITE], workers), Judge.load(rules)
+        measures = measured(judge, records, workers, False)
+        ratios.append(sum_up(judge, records, measures, measures[2]).variance_ratio)  # no mean changes it
+        print(f"{rules.name}: {ratios[-1]:.1f}", flush=True)
+    print(f"the median: {np.median(ratios):.1f}")
+
+
 def main() -> None:
-    checks = {check.__name__: check for check in (coverage, cheats)}
+    checks = {check.__name__: check for check in (coverage, cheats, in_the_suite)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("--game", default="dragon")

@@ -1,11 +1,12 @@
 """Makes what is published for the suite, and the tables and the figure of docs/suite.md. It resumes.
 
-For example: python benchmarks/suite_results.py ceilings floors heuristic generalist specialists page
+For example: python benchmarks/suite_results.py ceilings floors heuristic fast-ppo-1m page
 """
 
 import argparse
 import itertools
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +14,19 @@ import numpy as np
 
 import dragon_agents
 import dragon_env
+from dragon_agents.fast_ppo import policy_player
 from dragon_env import TEST_DEALS, baseline, suite, verdicts
 from dragon_env.engine.suite import SPLITS
 from dragon_env.evaluation import labels
 from dragon_env.files import write_atomically
 from dragon_env.formats.results import Result
 from dragon_env.jobs.workers import Workers
+from dragon_env.judge import JudgePlayer, weights_file
 from dragon_env.reporting.floors import AGENTS
+from dragon_env.reporting.protocol import BUDGETS
 from dragon_env.reporting.publishing import store_baseline
 from dragon_env.reporting.report import published_report
-from dragon_env.reporting.suite_score import DEALS, scale
+from dragon_env.reporting.suite_score import DEALS, interval_in_these_games, scale, scaled_wins
 from dragon_env.statistics import mean_rate_interval, wilson_interval
 
 ROOT = Path(__file__).parent.parent
@@ -30,6 +34,11 @@ WORK, PAGE = ROOT / "runs" / "suite", ROOT / "docs" / "suite.md"
 GAMES = [rules.name for split in SPLITS for rules in suite(split)]
 NODES = dict.fromkeys(GAMES, 200_000) | {"suite.yukon": 1_000_000}
 GENERALIST, SPECIALIST, SEEDS = "generalist-1m", "specialist-1m", (0, 1, 2)
+NAMED = "heuristic", "planner", "judge", "best"
+TRAINED = {GENERALIST: ("ppo", BUDGETS["1m"])}
+TRAINED |= {f"fast-ppo-{name}": ("fast-ppo", budget) for name, budget in BUDGETS.items()}
+STUDIED, UNSEEN_DEALS = "fast-ppo-10m", 2000
+FEWER_DEALS = {("planner", "train"): 100, ("best", "test"): 250, ("best", "train"): 50}
 SPECIAL_GAMES = ("suite.yukon", "suite.suit-any-runs-draw4-narrow-9", "suite.colour-any-runs-draw3-flat-11")
 """The first three test games."""
 
@@ -40,11 +49,11 @@ def ceilings() -> None:
             labels.label(game, path, Workers(1), TEST_DEALS[:DEALS], NODES[game])
 
 
-def _played(agent: str | Path, game: str, out: Path, keywords: dict[str, bool] | None = None) -> Result:
+def _played(agent: Any, game: str, out: Path, keywords: Any = None, deals: int = DEALS) -> Result:
     if out.exists():
         return dragon_env.load_result(out)
     out.parent.mkdir(parents=True, exist_ok=True)
-    return dragon_env.evaluate(agent, game, DEALS, keywords=keywords, workers=1, out=out)
+    return dragon_env.evaluate(agent, game, deals, keywords=keywords, workers=1, out=out)
 
 
 def floors() -> None:
@@ -54,25 +63,77 @@ def floors() -> None:
         store_baseline(name, [_played(agent, game, WORK / name / f"{game}.json", {"shortcuts": True})])
 
 
-def _store(name: str, agents: dict[Any, Path]) -> None:
+def _store(name: str, agents: dict[Any, Path], splits: Iterable[str]) -> None:
     """`agents` has one for each seed, with the folder for its results."""
-    for split in SPLITS:
-        seeds = [dragon_env.evaluate_suite(agent, split, workers=1, out=out) for agent, out in agents.items()]
-        for results in zip(*dragon_env.suite_score(seeds, split).results, strict=True):
+    for split in splits:
+        deals = FEWER_DEALS.get((name, split), DEALS)
+        seeds = [
+            dragon_env.evaluate_suite(agent, split, deals, workers=1, out=out)
+            for agent, out in agents.items()
+        ]
+        score = dragon_env.suite_score(seeds, split)
+        for results in zip(*score.results, strict=True):
             store_baseline(name, results)
+        print(score, flush=True)
 
 
-def heuristic() -> None:
-    _store("heuristic", {"heuristic": WORK / "heuristic"})
+def _settings(game: Any, learner: str = "ppo", budget: int = 1_000_000, seed: int = 0) -> Any:
+    how: dict[str, Any] = {"eval_deals": 960} if learner == "ppo" else {"eval_deals": 3200, "threads": 1}
+    how |= {"budget": budget, "eval_every": budget // 2, "seed": seed}
+    return dragon_agents.Settings(game=game, learner=learner, **how)
 
 
-def _runs(game: str, folder: Path) -> list[Path]:
-    settings = dragon_agents.Settings(game=game, budget=1_000_000, eval_every=500_000, eval_deals=960)
-    return dragon_agents.train_seeds(settings, SEEDS, folder, workers=1)
+def _runs(game: str, folder: Path, *terms: Any) -> list[Path]:
+    return dragon_agents.train_seeds(_settings(game, *terms), SEEDS, folder, workers=1)
 
 
-def generalist() -> None:
-    _store(GENERALIST, {run: run for run in _runs("suite", WORK / GENERALIST)})
+def row(name: str, splits: Iterable[str]) -> None:
+    """Train the row's seeds, if it has such, and let them play."""
+    if name in TRAINED:
+        _store(name, {run: run for run in _runs("suite", WORK / name, *TRAINED[name])}, splits)
+    else:
+        _store(name, {name: WORK / name}, splits)
+
+
+def _on_some_games(count: int, seed: int) -> dragon_env.SuiteScore:
+    games, run = suite("train")[seed * count :][:count], WORK / f"{count}-games" / f"seed{seed}"
+    if (run / "checkpoint.safetensors").exists():
+        dragon_agents.resume(run)
+    else:
+        dragon_agents.train(_settings([one.name for one in games], *TRAINED[STUDIED], seed=seed), run)
+    return dragon_env.evaluate_suite(run, workers=1, out=run)
+
+
+def fewer_games() -> None:
+    """Prints how the test score grows with the number of training games. Each seed has other ones."""
+    found = {count: [_on_some_games(count, seed).results[0] for seed in SEEDS] for count in (2, 8)}
+    rows = []
+    for count, seeds in (found | {len(suite("train")): dragon_env.suite_score(STUDIED).results}).items():
+        scores = scaled_wins(seeds).mean(axis=1)
+        low, high = interval_in_these_games(scores)
+        each = ", ".join(f"{score:.3f}" for score in scores.mean(axis=1))
+        rows.append([str(count), f"{scores.mean():.3f}", f"{low:.3f} to {high:.3f}", each])
+    print(_table(["training games", "test score", "95% interval in these games", "each seed"], rows))
+
+
+def main_games() -> None:
+    """Prints what the general weights win in two games that they have never seen, beside the games' own."""
+    rows, some_game = [], GAMES[0]
+    for game in ("dragon", "klondike3"):
+        players = {
+            "fast-ppo": policy_player(game, dragon_env.load_agent("fast-ppo", some_game).weights),
+            "judge": JudgePlayer(game, weights_file(some_game)),
+        }
+        for name, player in players.items():
+            result = _played(player, game, WORK / "main-games" / f"{name}-{game}.json", deals=UNSEEN_DEALS)
+            (own,) = baseline(game, name)
+            found, wins = dragon_env.compare(result, own), sum(own.won[:UNSEEN_DEALS])
+            rates = [
+                _percent(won / UNSEEN_DEALS, *wilson_interval(won, UNSEEN_DEALS))
+                for won in (result.wins, wins)
+            ]
+            rows.append([f"`{name}` in `{game}`", *rates, _percent(found.difference, *found.ci95)])
+    print(_table(["agent", "general weights", "the game's own", "difference"], rows))
 
 
 def specialists() -> None:
@@ -133,11 +194,13 @@ def page() -> None:
 
 
 def main() -> None:
-    steps = {step.__name__: step for step in (ceilings, floors, heuristic, generalist, specialists, page)}
+    steps = {step.__name__: step for step in (ceilings, floors, specialists, fewer_games, main_games, page)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("steps", nargs="+", choices=steps)
-    for name in parser.parse_args().steps:
-        steps[name]()
+    parser.add_argument("steps", nargs="+", choices=[*steps, *NAMED, *TRAINED])
+    parser.add_argument("--splits", nargs="+", choices=SPLITS, default=["test", "train"], help="of a row")
+    args = parser.parse_args()
+    for name in args.steps:
+        steps[name]() if name in steps else row(name, args.splits)
 
 
 if __name__ == "__main__":

@@ -236,7 +236,7 @@ def test_the_win_chance_foretells_the_judges_wins():
 
 def test_the_win_chance_is_not_too_low_in_klondike():
     """A network that has learned only from a smaller search than the agent's is some 5 points low."""
-    chances, _, won = judge_checks.forecasts("klondike3", 800)
+    chances, _, won = judge_checks.forecasts(Judge.load("klondike3"), 800)
     assert won.mean() == pytest.approx(chances.mean(), abs=0.025)
 
 

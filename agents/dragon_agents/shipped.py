@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dragon_agents.fast_ppo import policy_player
 from dragon_agents.learners import load
 from dragon_agents.weights import weights_file
 from dragon_env.toolkit import find_rules
@@ -18,5 +19,6 @@ def ppo_reveal(game: str) -> Any:
 
 
 def fast_ppo(game: str) -> Any:
-    """The policy of the compiled learner, which needs no torch."""
-    return load(weights_file(find_rules(game).name, "fast-ppo"))
+    """The policy of the compiled learner, which needs no torch: the game's own, or else the general one."""
+    agent = load(weights_file(find_rules(game).name, "fast-ppo"))
+    return agent if agent.game else policy_player(game, agent.weights)

@@ -16,7 +16,7 @@ FITTING_STEPS = 100_000
 
 @functools.cache
 def _calibration() -> dict[str, Any]:
-    return json.loads(CALIBRATION.read_bytes())  # which benchmarks/general_judge.py writes
+    return json.loads(CALIBRATION.read_bytes())  # which benchmarks/judge_checks.py writes
 
 
 def is_general(weights_digest: str | None) -> bool:

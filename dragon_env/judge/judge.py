@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -71,8 +71,6 @@ class Judge(Valuer):
     """Estimates the win chance of fair play. `weights` has an array for each entry of `SHAPES`."""
 
     _name = "judge"
-    protocol_labels: Sequence[str] = ()
-    training_budget: int | None = None
 
     def __init__(self, game: str | Rules, weights: Mapping[str, Any]) -> None:
         super().__init__(game)
@@ -131,7 +129,7 @@ class Judge(Valuer):
     def search_stretches(self, states: States, limits: Limits, found: np.ndarray) -> int:
         return _search_each(new_room(), positions_in(states), limits, *self._network(), found)
 
-    def _glance(self, states: States) -> np.ndarray:
+    def glance(self, states: States) -> np.ndarray:
         """The network's own value of each position, with no search."""
         _value_each(positions_in(states), *self._network(), values := np.empty(len(states)))
         return values
@@ -169,7 +167,7 @@ class Judge(Valuer):
 
         states = training_states(self.rules, whole_number(games, "games", 1), rng)
         return self_play.play(
-            search, self._glance, states, trace, whole_number(outcomes, "outcomes", 1, 100), rng
+            search, self.glance, states, trace, whole_number(outcomes, "outcomes", 1, 100), rng
         )
 
 
@@ -191,19 +189,15 @@ def _read(rules: Rules, source: Path) -> Judge:
     if own not in (rules, None):  # a run on several games plays any
         raise ValueError(f"{path} is a judge for other rules, those of {game}")
     judge = Judge(rules, Weights(SHAPES, weights, header.identity))
-    judge.protocol_labels, judge.training_budget = header.labels, header.budget
     judge._of_one_game, judge._title = own is not None, f"the judge in {source}"
     return judge
 
 
 def weights_file(game: str | Rules) -> Path:
-    """Of the judge that ships for a game: its own, or else the general one."""
-    rules = find_rules(game)
-    if SHIPPED.get(rules.name) != rules and not general.GENERAL.exists():
-        raise ValueError(f"no judge ships for {rules.name}: train one with learner='judge', and name its run")
-    return (
-        general.FOLDER / f"{rules.name}.safetensors" if SHIPPED.get(rules.name) == rules else general.GENERAL
-    )
+    """Of the judge that ships for a game: its own, or else the general one, which "general" names too."""
+    if game == "general" or SHIPPED.get((rules := find_rules(game)).name) != rules:
+        return general.GENERAL
+    return general.FOLDER / f"{rules.name}.safetensors"
 
 
 @functools.cache

@@ -23,7 +23,7 @@ class Experience(NamedTuple):
     """Single moves: all that the searches made, and a look through each stock."""
 
 
-def _turn_cards(
+def turn_cards(
     glance: Callable[[States], np.ndarray],
     rules: Rules,
     turns: np.ndarray,
@@ -61,7 +61,7 @@ def play(
         found = search(states)[:, 0]
         goes_on = has_turn(found)
         chances, turns = quick_chances(states, found), found[goes_on]
-        states, luck, other_moves = _turn_cards(glance, rules, turns, outcomes, rng)
+        states, luck, other_moves = turn_cards(glance, rules, turns, outcomes, rng)
         moves += int(found["moves"].sum()) + other_moves
         stretches.append((chances, goes_on, luck, turns["before"].copy(), turns["way"].copy()))
     samples, targets, later, wins = [], [], np.empty(0), 0

@@ -251,7 +251,7 @@ def score_of(seeds: Sequence[Sequence[Scored]], split: str, named: bool = False)
         validation=first.split == "validation",
         score=float(scores.mean()),
         ci95=interval_over_seeds_games_and_deals(scores),
-        ci95_these_games=_interval_in_these_games(by_deal),
+        ci95_these_games=interval_in_these_games(by_deal),
         seeds=tuple(by_deal.mean(axis=1).tolist()),
         games={one.game: GameScore(*scale(one.game), rate, score) for one, rate, score in by_game},
         budget=terms.budget,
@@ -262,7 +262,7 @@ def score_of(seeds: Sequence[Sequence[Scored]], split: str, named: bool = False)
     )
 
 
-def _interval_in_these_games(by_deal: np.ndarray) -> tuple[float, float]:
+def interval_in_these_games(by_deal: np.ndarray) -> tuple[float, float]:
     # About the mean, as that test keeps its interval within the range of a difference of two rates.
     mean = float(by_deal.mean())
     low, high = difference_over_seeds_and_deals(by_deal - mean, np.zeros_like(by_deal[:1])).ci95

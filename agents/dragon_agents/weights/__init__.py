@@ -4,6 +4,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 FOLDERS = {"ppo": FOLDER, "fast-ppo": FOLDER / "fast-ppo"}
+GENERAL = "general"
 
 
 def names(learner: str = "ppo") -> list[str]:
@@ -11,6 +12,9 @@ def names(learner: str = "ppo") -> list[str]:
 
 
 def weights_file(name: str, learner: str = "ppo") -> Path:
+    """A game that has none of its own gets the learner's general weights, if it has such."""
+    if name not in names(learner) and GENERAL in names(learner):
+        name = GENERAL
     if name not in names(learner):
         raise ValueError(
             f"no weights ship for {name}, only for {', '.join(names(learner))}: "
