@@ -128,10 +128,7 @@ def main_games() -> None:
             result = _played(player, game, WORK / "main-games" / f"{name}-{game}.json", deals=UNSEEN_DEALS)
             (own,) = baseline(game, name)
             found, wins = dragon_env.compare(result, own), sum(own.won[:UNSEEN_DEALS])
-            rates = [
-                _percent(won / UNSEEN_DEALS, *wilson_interval(won, UNSEEN_DEALS))
-                for won in (result.wins, wins)
-            ]
+            rates = [_rate(won, UNSEEN_DEALS) for won in (result.wins, wins)]
             rows.append([f"`{name}` in `{game}`", *rates, _percent(found.difference, *found.ci95)])
     print(_table(["agent", "general weights", "the game's own", "difference"], rows))
 
@@ -151,13 +148,17 @@ def _percent(rate: float, low: float, high: float) -> str:
     return f"{100 * rate:.1f} ({100 * low:.1f} to {100 * high:.1f})"
 
 
+def _rate(wins: int, deals: int) -> str:
+    return _percent(wins / deals, *wilson_interval(wins, deals))
+
+
 def _table(head: list[str], rows: list[list[str]]) -> str:
     lines = [f"| {' | '.join(cells)} |" for cells in (head, *rows)]
     return "\n".join([lines[0], "|---" + "|--:" * (len(head) - 1) + "|", *lines[1:], ""])
 
 
 def _floor_and_ceiling(game: str) -> list[str]:
-    return [_percent(rate, *wilson_interval(round(rate * DEALS), DEALS)) for rate in scale(game)]
+    return [_rate(round(rate * DEALS), DEALS) for rate in scale(game)]
 
 
 def _games(split: str) -> str:

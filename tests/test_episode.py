@@ -233,7 +233,6 @@ def test_the_judges_reward_is_highest_for_good_play_to_the_end():
         (lambda: Episode(reward="progress"), "reward must be"),
         (lambda: Episode(judge="runs/judge"), "judge only serves"),
         (lambda: Episode(reward="judge", keywords={"reveal": True}), "fair play only"),
-        (lambda: Episode(YUKON.name, reward="judge"), "no judge ships"),
         (lambda: Episode(answer_limit=0), "answer_limit must be at least 1"),
         (lambda: Episode().reset(deal=1, seed=1), "either a deal or a seed"),
     ],

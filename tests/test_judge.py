@@ -420,8 +420,7 @@ def test_the_commands(tmp_path, capsys):
 def test_a_judge_is_trained_resumed_and_used_on_rules_of_ones_own(tmp_path):
     with registered(YUKON) as name:
         observations = States.deal(name, [20_000]).observe()
-        with pytest.raises(ValueError, match="no judge ships for yukon"):
-            win_chance(name, observations)
+        assert Judge.load(name).title == "the general judge"
         settings = dragon_agents.Settings(name, learner="judge", steps=300, envs=8, nodes=4, eval_deals=4)
         first = dragon_agents.train(settings, tmp_path)
         assert dragon_agents.resume(tmp_path, steps=600)["evaluations"][:-1] == first["evaluations"]

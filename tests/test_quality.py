@@ -144,11 +144,3 @@ def test_what_cannot_be_judged_is_refused():
         quality(evaluate("first", "dragon", DEALS, keywords={"reveal": True}))
     with pytest.raises(ValueError, match="no moves to replay"):
         quality(baseline("dragon", "random")[0])
-
-
-def test_a_judge_whose_values_are_no_win_chances_gives_neither_quality_nor_reward(monkeypatch):
-    result = evaluate("first", "dragon", DEALS[:1])
-    monkeypatch.setattr(Judge, "calibrated", False)
-    for call in (lambda: quality(result), lambda: language.Episode(reward="judge")):
-        with pytest.raises(ValueError, match="not known to hold"):
-            call()

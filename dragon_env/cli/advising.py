@@ -71,10 +71,11 @@ def _explain(args: argparse.Namespace) -> None:
 
 def _quality(args: argparse.Namespace) -> None:
     """Give the win chance that the choices in a result gave away, and the worst blunders."""
-    found = move_quality(
-        load_result(args.file), args.games, blunders=args.blunders, judge=args.judge, workers=args.workers
-    )
+    result = load_result(args.file)
+    found = move_quality(result, args.games, blunders=args.blunders, judge=args.judge, workers=args.workers)
     print(json.dumps(asdict(found)) if args.json else found)
+    if found.forfeited is None and not args.json:
+        print(f"\nNote that {Judge.load(result.game, args.judge).remedy}")
 
 
 def add_commands(commands: Any) -> None:

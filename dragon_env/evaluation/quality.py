@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,21 +30,23 @@ class Blunder:
     """The number of its first single move, from 1."""
     played: str
     better: str
-    cost: float
+    cost: float | None
     table: str
     """As the player knew it before the move."""
 
     def __str__(self) -> str:
         deal = "" if self.deal is None else f" (deal {self.deal})"
-        return (
-            f"Game {self.game}{deal}, move {self.move}: {self.played} cost {100 * self.cost:.0f} points. "
-            f"Better: {self.better}.\n{self.table}"
-        )
+        cost = "looks like a blunder" if self.cost is None else f"cost {100 * self.cost:.0f} points"
+        move = f"Game {self.game}{deal}, move {self.move}"
+        return f"{move}: {self.played} {cost}. Better: {self.better}.\n{self.table}"
 
 
 @dataclass(frozen=True)
 class Quality:
-    """All figures are in win chance, from 0 to 1. Those for a choice are None if there was none."""
+    """All figures are in win chance, from 0 to 1. Those for a choice are None if there was none.
+
+    Where the judge's win chances are not known to hold, all but the relative cost are None.
+    """
 
     agent: str
     game: str
@@ -60,9 +62,9 @@ class Quality:
     relative_cost: float | None
     """`cost` divided by `random_cost`."""
     relative_ci95: tuple[float, float] | None
-    forfeited: float
+    forfeited: float | None
     """The mean over the games of what was left at the end of a lost one. It is part of the costs."""
-    costs: list[list[float]]
+    costs: list[list[float]] | None
     """For each game, the cost of each choice. Giving up a game that could be won is its last choice."""
     blunders: list[Blunder]
 
@@ -81,10 +83,16 @@ class Quality:
             lines.append(f"a choice:  gave away {100 * self.cost:.2f} points {within(self.cost_ci95, 100)}")
             lines.append(f"at random: {100 * self.random_cost:.2f} points in the same positions")
         if self.relative_cost is not None:
-            lines.append(f"relative:  {self.relative_cost:.2f} of that {within(self.relative_ci95, 1)}")
-        lines.append(
-            f"forfeited: {100 * self.forfeited:.1f} points a game by giving up, which is counted above"
-        )
+            share = f"{self.relative_cost:.2f} of what a random choice gives away"
+            lines.append(f"relative:  {share} {within(self.relative_ci95, 1)}")
+        if self.forfeited is None:
+            lines.append(
+                "There are no figures in points, as this judge's win chances are not known to hold here."
+            )
+        else:
+            lines.append(
+                f"forfeited: {100 * self.forfeited:.1f} points a game by giving up, which is counted above"
+            )
         return "\n\n".join(["\n".join(lines), *map(str, self.blunders)])
 
 
@@ -93,7 +101,7 @@ def _appraise(judge: Judge, choice: Choice, shortcuts: bool) -> dict[str, Any]:
     game, offered = choice.state.game(0), choice.offered
     chances = chances_of_moves(judge, choice.state, offered, shortcuts) if len(offered) else np.zeros(1)
     if choice.action == RESIGN:
-        cost, played = judge.win_chance(choice.state.observe()).item(), "giving up"
+        cost, played = judge.estimates(choice.state.observe()).item(), "giving up"
     else:
         cost, played = (
             float(chances.max() - chances[offered == choice.action][0]),
@@ -155,8 +163,6 @@ def move_quality(
         raise ValueError("the judge values fair play only, and on the reveal track an agent sees every card")
     records = result.records[: None if games is None else whole_number(games, "games", 1, result.games)]
     judge = Judge.load(GAMES[result.game], judge)
-    if not judge.calibrated:
-        raise ValueError(judge.remedy)
     job = Job(functools.partial(_measure, judge, keywords), records, 1, None)
     with running(job, Workers(workers), None, progress) as outcomes:
         measured = list(outcomes)
@@ -173,7 +179,7 @@ def move_quality(
         if "blunder" in choice
     ]
     (cost, cost_ci95), (relative, relative_ci95) = _ratio(costs, counts), _ratio(costs, random_costs)
-    return Quality(
+    quality = Quality(
         agent=result.agent,
         game=result.game,
         shortcuts=keywords.shortcuts,
@@ -187,5 +193,9 @@ def move_quality(
         relative_ci95=relative_ci95,
         forfeited=sum(game["forfeited"] for game in measured) / len(records),
         costs=[[choice["cost"] for choice in choices] for choices in by_game],
-        blunders=sorted(found, key=lambda one: -one.cost)[:blunders],
+        blunders=sorted(found, key=lambda one: -(one.cost or 0))[:blunders],
     )
+    if judge.calibrated:
+        return quality
+    in_points: dict[str, Any] = dict.fromkeys(("cost", "cost_ci95", "random_cost", "forfeited", "costs"))
+    return replace(quality, blunders=[replace(one, cost=None) for one in quality.blunders], **in_points)

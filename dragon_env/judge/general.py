@@ -31,6 +31,6 @@ def holds_in(rules: Rules) -> bool:
 
 def fitting_command(rules: Rules) -> str:
     """The command that fits the general judge to one game."""
-    game = ["--game", rules.name] if rules.shipped else ["--rules", json.dumps(rules.to_dict())]
+    game = ["--game", rules.name, *([] if rules.shipped else ["--rules", json.dumps(rules.to_dict())])]
     how = ["--init", "judge", "--steps", str(FITTING_STEPS), "--out", f"runs/judge-{rules.name}"]
     return shlex.join(["dragon-train", "--learner", "judge", *game, *how])

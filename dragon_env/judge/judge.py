@@ -10,7 +10,7 @@ import numpy as np
 
 from dragon_env.engine.cards import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL, LAST_DEAL
-from dragon_env.engine.rules import GAMES, SHIPPED, Rules, find_rules
+from dragon_env.engine.rules import SHIPPED, Rules, find_rules
 from dragon_env.jit import kernel
 from dragon_env.jit.vectors import new_rows
 from dragon_env.judge import general, self_play
@@ -180,7 +180,8 @@ def _read(rules: Rules, source: Path) -> Judge:
             raise ValueError(f"its learner was {learner!s:.20}")
         weights = {name: tensors[NETWORK + name] for name in SHAPES}
         game, own_rules = header.settings["game"], header.settings.get("rules")
-        own = Rules.from_dict(own_rules) if own_rules else GAMES.get(game) if isinstance(game, str) else None
+        of_several = isinstance(game, list) or (game == "suite" and not own_rules)
+        own = None if of_several else Rules.from_dict(own_rules) if own_rules else find_rules(game)
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"{path} holds no judge, as `dragon-train --learner judge` writes one: {error}"

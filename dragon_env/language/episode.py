@@ -40,8 +40,6 @@ class Episode:
         if reward == "judge" and self._terms.keywords.reveal:
             raise ValueError('reward="judge" values fair play only, and reveal=True shows every card')
         self._judge = Judge.load(self._terms.rules, judge) if reward == "judge" else None
-        if self._judge and not self._judge.calibrated:  # TRL would hand a later error to the model, and go on
-            raise ValueError(self._judge.remedy)
         self._conversation: Conversation | None = None
         self._gain = self._most_progress = 0.0
 
@@ -80,11 +78,11 @@ class Episode:
         return conversation.prompt
 
     def _add_gain(self, judge: Judge, conversation: Conversation) -> None:
-        """New progress counts as much as the win chance that it leaves. So stopping early gains nothing."""
+        """New progress counts as much as the judge's estimate after it. So stopping early gains nothing."""
         state = conversation.batch.states()
         if (progress := state.progress.item()) > self._most_progress:
             decided = conversation.ending in ("won", "stuck")
-            chance = float(self.won) if decided else judge.win_chance(state.observe()).item()
+            chance = float(self.won) if decided else judge.estimates(state.observe()).item()
             self._gain += (progress - self._most_progress) * chance
             self._most_progress = progress
 

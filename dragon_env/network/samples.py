@@ -74,7 +74,7 @@ def checked_samples(samples: Any) -> np.ndarray:
     """Samples of `Judge.self_play`, as an array that a kernel can take."""
     if getattr(samples, "dtype", None) != SAMPLE or samples.ndim != 1:
         raise ValueError("samples must come from Judge.self_play")
-    samples = np.require(samples, requirements="CW")
+    samples = np.require(samples, requirements=["C", "W"])
     if (at := _count_sound(samples)) < len(samples):
         raise ValueError(f"sample {at} is damaged: it holds no position, as those from Judge.self_play do")
     return samples

@@ -92,7 +92,7 @@ class SuiteScore:
         if found := self.luck_adjusted:
             lines.append(
                 f"adjusted: {found.score:.3f} (95% interval {found.ci95[0]:.3f} to {found.ci95[1]:.3f} for "
-                f"these very games), with the luck that {found.judge} measures taken out"
+                f"these very games), with the luck taken out by {found.judge}"
             )
         if len(self.seeds) > 1:
             lines.append(f"seeds:    {', '.join(f'{score:.3f}' for score in self.seeds)}")
@@ -206,7 +206,8 @@ def _without_luck(seeds: Sequence[Sequence[Scored]]) -> AdjustedScore | None:
     from scipy.stats import t
 
     found = [one.luck_adjusted for results in seeds for one in results if one.luck_adjusted]
-    if len(found) < len(seeds) * len(seeds[0]) or len({one.judge for one in found}) > 1:
+    judges = sorted({one.judge for one in found})  # a name ends in the hash of its weights
+    if len(found) < len(seeds) * len(seeds[0]) or len({name.rpartition("-")[2] for name in judges}) > 1:
         return None
     rates = np.array([(one.ci95[0], one.win_rate, one.ci95[1]) for one in found])
     scores, plain = scaled_wins(seeds, rates.reshape(len(seeds), -1, 3)), scaled_wins(seeds)
@@ -217,7 +218,7 @@ def _without_luck(seeds: Sequence[Sequence[Scored]]) -> AdjustedScore | None:
     if len(seeds) > 1:
         square += t.isf(0.025, len(seeds) - 1) ** 2 * means.var(ddof=1) / len(seeds)
     mean, half = float(means.mean()), math.sqrt(square)
-    return AdjustedScore(mean, (mean - half, mean + half), found[0].judge)
+    return AdjustedScore(mean, (mean - half, mean + half), " and ".join(judges))
 
 
 def _departures(seeds: Sequence[Sequence[Scored]], split: str) -> tuple[str, ...]:
