@@ -10,7 +10,7 @@ from dragon_env.observe.decoding import as_cards
 from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.registry import open_game
 from dragon_env.runs.counts import parse_count
-from dragon_env.runs.folder import RunFolder, weights_at
+from dragon_env.runs.folder import RunFolder, load_training, weights_at
 from dragon_env.runs.identity import Identity, rules_digests, tensors_digest
 from dragon_env.runs.weights import (
     NETWORK,
@@ -38,6 +38,7 @@ __all__ = [
     "as_cards",
     "find_own",
     "find_rules",
+    "load_training",
     "needs_extra",
     "open_game",
     "parse_count",

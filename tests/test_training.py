@@ -73,10 +73,7 @@ def test_training_with_shortcuts_learns_within_its_budget_of_environment_steps(t
     single, whole = (
         evaluate(one, "klondike3", VALIDATION_DEALS[:300], workers=1) for one in (agent, agent.policy)
     )
-    assert whole.wins == best["wins"]
-    # One move at a time, it plays the same game, and plays on where no shortcut is left.
-    for longer, shorter in zip(single.records, whole.records, strict=True):
-        assert longer.moves[: len(shorter.moves)] == shorter.moves
+    assert (whole.wins, whole.records) == (best["wins"], single.records)
     assert dragon_agents.resume(tmp_path) == json.loads(json.dumps(result))
     assert 100_000 < dragon_agents.resume(tmp_path, budget=115_000)["environment_steps"] <= 115_000
 
@@ -127,15 +124,12 @@ def test_a_second_run_never_overwrites_a_first(tiny, tmp_path, capsys):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL"])
 def test_a_stopped_run_resumes_from_its_checkpoint(tiny, tmp_path, capsys, stop):
     checkpoint = tmp_path / "runs" / "dragon-seed0" / "checkpoint.safetensors"
     command = [sys.executable, ROOT / "train.py", *tiny, "--steps", "100000000"]
 
-    def allow_interrupts():  # a test run started in the background inherits them as ignored
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, preexec_fn=allow_interrupts) as process:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
             while not (checkpoint.exists() and storage.load(checkpoint).header.steps):
                 assert process.poll() is None
@@ -143,14 +137,14 @@ def test_a_stopped_run_resumes_from_its_checkpoint(tiny, tmp_path, capsys, stop)
             assert main(["--resume"]) == 2
             assert "another process is training" in capsys.readouterr().err
             process.send_signal(getattr(signal, stop))
-            assert process.wait(60) == (130 if stop == "SIGINT" else -9)
+            assert process.wait(60) == (143 if stop == "SIGTERM" else -9)
         finally:
             process.kill()
     stopped = storage.load(checkpoint)
     updates_before = stopped.tensors()["optimizer.0.step"]
     assert main(["--resume", "--steps", str(stopped.header.steps + 256)]) == 0
     resumed = storage.load(checkpoint)
-    assert (resumed.header.steps, resumed.header.evaluations[:-1]) == (
+    assert (resumed.header.steps, resumed.header.evaluations[: len(stopped.header.evaluations)]) == (
         stopped.header.steps + 256,
         stopped.header.evaluations,
     )
@@ -179,7 +173,12 @@ def test_resuming_a_finished_run_changes_nothing_and_cannot_change_its_game(tiny
         (["--seed", "-1"], "{}", "seed: Input should be greater than or equal to 0"),
         (["--device", "abacus"], "{}", "cannot use device 'abacus'"),
         (["--resume"], "{}", "no such run to resume"),
-        (["--resume", "--out", "."], "{}", "holds no run"),
+        (["--budget", "1.5"], "{}", "budget: '1.5' is not a whole number"),
+        (["--seeds", "0", "1", "--folders", "one"], "{}", "a folder for each"),
+        (["--curriculum", "nowhere:pool"], "{}", "cannot import 'nowhere:pool'"),
+        (["--curriculum", "math:pi"], "{}", "curriculum must be a function"),
+        (["--curriculum", "math:sin", "--starts", "3"], "{}", "starts has no effect"),
+        (["--shaping", "math:sin", "--learner", "fast-ppo"], "{}", "shaping has no effect"),
         ([], '{"widht": 3}', "unknown setting 'widht'"),
         ([], '{"gamma": "0.9"}', "gamma: Input should be a valid number"),
         ([], '{"batch_size": 1000}', "batch_size must divide"),

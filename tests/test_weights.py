@@ -119,7 +119,7 @@ def test_a_run_that_left_autoplay_out_of_its_budget_resumes_by_steps(tmp_path):
         (960, None),
         (1024, None),
     ]
-    assert dragon_agents.load(run).training_budget is None
+    assert dragon_agents.load(run).identity.budget is None
 
 
 def test_a_users_rules_are_stored_with_the_weights(tmp_path):

@@ -114,11 +114,11 @@ def test_one_agent_wins_the_same_games_by_every_route(own_module, monkeypatch):
         "run": Path("run"),
     }
     results = {
-        name: evaluate(agent, GAME, DEALS, keywords={"shortcuts": True}) for name, agent in agents.items()
+        name: evaluate(agent, GAME, DEALS) for name, agent in agents.items()
     }
     for name, agent in agents.items():
         results[f"{name}, wrapped"] = evaluate(
-            agent, GAME, DEALS, wrap=lambda env: env, keywords={"shortcuts": True}
+            agent, GAME, DEALS, wrap=lambda env: env
         )
     results["on workers"] = evaluate("mymodel:act", GAME, DEALS, workers=2)
     results["resumed"], results["callback"] = resumed(mine.Agent(), monkeypatch), watch.history[0]

@@ -12,8 +12,8 @@ from dragon_agents import names
 from dragon_agents.learner_settings import PPOSettings
 from dragon_agents.policy import CardPolicy, FlatPolicy, ModulePolicy
 from dragon_agents.storage import Stored
-from dragon_agents.torch_storage import restore
-from dragon_env.toolkit import ShortcutAgent, find_rules
+from dragon_agents.torch_storage import digest_of, restore
+from dragon_env.toolkit import Identity, ShortcutAgent, find_rules
 
 
 def policy_recipe(settings: PPOSettings) -> tuple[type[MaskableActorCriticPolicy], dict[str, Any]]:
@@ -44,10 +44,30 @@ def label(policy: Any, settings: PPOSettings, keywords: dict[str, Any]) -> None:
     policy.rules, policy.keywords = policy.game and find_rules(policy.game), keywords
 
 
-class PolicyAgent:
+class _OfStoredWeights:
+    """Says who it is by the weights that its policy has now, as a user may train that further."""
+
+    policy: Any
+    stored: Identity
+
+    @property
+    def identity(self) -> Identity:
+        if (digest := digest_of(self.policy)) == self.stored.weights_digest:
+            return self.stored.played_by("policy")
+        changed = Identity(weights_digest=digest, trained=True).started_from(self.stored)
+        return changed.played_by("policy")
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("weights_digest", "training_settings"):
+            return getattr(self.identity, name)
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+
+class PolicyAgent(_OfStoredWeights):
     """Plays a policy's most likely move."""
 
-    def __init__(self, policy: Any) -> None:
+    def __init__(self, policy: Any, stored: Identity) -> None:
+        self.stored = stored
         self.policy, self.game, self.keywords = policy, policy.game, dict(policy.keywords)
         if self.game is None:  # a split has many games, and each batch ends in calls with few positions
             self.batch_size = 1000
@@ -66,13 +86,14 @@ class PolicyAgent:
         return actions
 
 
-class ShortcutPolicyAgent(ShortcutAgent):
-    """Takes the most likely shortcut of a policy that was trained with them, one move at a time."""
+class ShortcutPolicyAgent(_OfStoredWeights, ShortcutAgent):
+    """Takes the most likely shortcut of a policy that was trained with them."""
 
-    def __init__(self, policy: Any) -> None:
+    def __init__(self, policy: Any, stored: Identity) -> None:
         super().__init__(policy.game)
-        self.policy = policy
-        self.keywords = {name: value for name, value in policy.keywords.items() if name != "shortcuts"}
+        self.policy, self.stored, self.keywords = policy, stored, dict(policy.keywords)
+        if stored.release is None:  # the results of older weights are of one move at a time
+            del self.keywords["shortcuts"]
 
     def choose(self, observations: np.ndarray, shortcuts: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         return self.policy.predict(observations, deterministic=True, action_masks=shortcuts)[0]
@@ -90,5 +111,6 @@ def stored_agent(stored: Stored) -> PolicyAgent | ShortcutPolicyAgent:
     policy = policy_class(*spaces, lambda _: 0.0, **policy_keywords)
     restore(stored, policy)
     label(policy, settings, keywords)
-    plays_single_moves = settings.shortcuts and keywords["observation"] == "compact" and settings.only_game
-    return ShortcutPolicyAgent(policy) if plays_single_moves else PolicyAgent(policy)
+    policy.protocol_labels = stored.header.labels  # for when it is evaluated alone, or trained further
+    can_play_out = settings.shortcuts and keywords["observation"] == "compact" and settings.only_game
+    return (ShortcutPolicyAgent if can_play_out else PolicyAgent)(policy, stored.header.identity)

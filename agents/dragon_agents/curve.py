@@ -1,27 +1,24 @@
 """The learning curve of a run."""
 
 import io
-from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from dragon_agents.settings import Settings
-from dragon_env.toolkit import wilson_interval
+from dragon_env.toolkit import WeightsHeader, wilson_interval
 
 
-def learning_curve(settings: Settings, evaluations: list[dict[str, Any]]) -> bytes:
-    """A PNG of the validation win rate, with its 95% interval, against steps."""
-    counted = all(point.get("environment_steps") is not None for point in evaluations)
-    steps = [point["environment_steps" if counted else "steps"] for point in evaluations]
-    unit = "environment steps" if counted else "training steps"
-    lows, highs = zip(*(wilson_interval(point["wins"], point["games"]) for point in evaluations), strict=True)
+def learning_curve(run: WeightsHeader) -> bytes:
+    """A PNG of the validation win rate, with its 95% interval, against single moves where they are known."""
+    points, game, unit = run.evaluations, run.settings["game"], run.unit or "single moves"
+    steps = [(run.starting_moves or 0) + (point.environment_steps or point.steps) for point in points]
+    lows, highs = zip(*(wilson_interval(point.wins, point.games) for point in points), strict=True)
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    axes.plot(steps, [point["wins"] / point["games"] for point in evaluations], marker="o", label="win rate")
+    axes.plot(steps, [point.wins / point.games for point in points], marker="o", label="win rate")
     axes.fill_between(steps, lows, highs, alpha=0.2, label="95% interval")
-    games = f"{len(settings.game)} games" if isinstance(settings.game, list) else settings.game
-    title = f"{games}: {evaluations[-1]['games']:,} validation deals, played deterministically"
+    games = f"{len(game)} games" if isinstance(game, list) else game
+    title = f"{games}: {points[-1].games:,} validation deals, played deterministically"
     axes.set(title=title, xlabel=unit, ylabel="deals won", ylim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

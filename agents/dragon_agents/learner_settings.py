@@ -44,8 +44,8 @@ class _Rollouts(Settings):
 
     def _check(self) -> None:
         super()._check()
-        for name in self.labels:
-            if not isinstance(hook := getattr(self, name), str) or ":" not in hook:
+        for name, hook in self.hooks.items():
+            if not isinstance(hook, str) or ":" not in hook:
                 raise ValueError(f"{name} must be a function or 'module:function', not {hook!r:.60}")
         if (steps := self.envs * self.rollout_steps) > MAX_ROLLOUT:
             raise ValueError(f"envs times rollout_steps must be at most {MAX_ROLLOUT}")
@@ -55,8 +55,12 @@ class _Rollouts(Settings):
             raise ValueError("batch_size must divide envs times rollout_steps")
 
     @property
+    def hooks(self) -> dict[str, str]:
+        return {name: hook for name in _HOOKS if (hook := getattr(self, name, None)) is not None}
+
+    @property
     def labels(self) -> list[str]:
-        return [name for name in _HOOKS if getattr(self, name, None) is not None]
+        return list(self.hooks)
 
     @property
     def unit(self) -> str:
@@ -77,6 +81,7 @@ class PPOSettings(_Rollouts):
     derived: Annotated[bool, about("the per-card policy also reads the derived features")] = True
     observation: Annotated[Literal["planes", "compact", "cards"], about("for your own policy")] = "planes"
     policy_keywords: Annotated[Json | None, about("for your own policy's class, as JSON")] = None
+    shaping: Annotated[Code, about("module:function, from a step of the batch to its rewards")] = None
     autoplay: Annotated[bool, about("the environment plays safe cards up")] = True
     reveal: Annotated[bool, about("show every card")] = False
     memory: Annotated[bool, about("the observation remembers the stock")] = True
@@ -89,7 +94,7 @@ class PPOSettings(_Rollouts):
         *("policy", "policy_keywords", "observation", "width", "rounds", "derived"),
         *("shortcuts", "autoplay", "reveal", "memory"),
     )
-    takes_callbacks = True
+    takes_callbacks = shares_generators = True
 
     def _defaults(self) -> dict[str, Any]:
         # Shortcuts play safe cards up, and reach into a stock that must be remembered.

@@ -1,10 +1,12 @@
 """What a learner must do, and the run that it reports to: evaluations, checkpoints, logs and the result."""
 
+import contextlib
 import json
 import math
 import pkgutil
 import sys
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,6 +16,7 @@ import dragon_env
 from dragon_agents import names, storage
 from dragon_agents.logs import Counts
 from dragon_agents.settings import Settings
+from dragon_agents.stopping import deferred_stop
 from dragon_env.toolkit import (
     RunFolder,
     WeightsFile,
@@ -59,25 +62,31 @@ def learner_class(settings: Settings) -> type[Learner]:
         return pkgutil.resolve_name(settings.implementation)
 
 
+@dataclass(frozen=True)
+class Options:
+    """How a run is carried out this time. Unlike its settings, these are not stored."""
+
+    device: str = "auto"
+    callbacks: Sequence[Any] = ()
+    on_evaluation: Callable[[int, float], Any] | None = None
+    label: str = ""
+    """A run with a label is one of several, and shows no bar."""
+    stop_asked: Callable[[], bool] = lambda: False
+
+
 class Run:
     """Plays the same validation deals each time, keeps the weights that win most, and writes checkpoints."""
 
     def __init__(
-        self,
-        settings: Settings,
-        folder: RunFolder,
-        learner: Learner,
-        progress: WeightsHeader,
-        label: str = "",
+        self, settings: Settings, folder: RunFolder, learner: Learner, begun: WeightsHeader, options: Options
     ) -> None:
-        """A run with a `label` is one of several, and shows no bar."""
-        self.settings, self.folder, self.learner, self.label = settings, folder, learner, label
-        self.steps, self.environment_steps = progress.steps, progress.environment_steps
-        self.evaluations = [point.model_dump(exclude_unset=True) for point in progress.evaluations]
-        self._identity, self._starting_moves = progress.identity, progress.starting_moves
+        """`begun` tells of the run so far. The folder must be locked."""
+        self.settings, self.folder, self.learner = settings, folder, learner
+        self._begun, self._options = begun, options
+        self.steps, self.environment_steps = begun.steps, begun.environment_steps
+        self.evaluations = [point.model_dump(exclude_unset=True) for point in begun.evaluations]
         self._clock = "steps" if settings.budget is None else "environment_steps"
-        self._budget_spent = False
-        self._pool_is_for: int | None = None
+        self._budget_spent = self._pruned = False
 
     @property
     def _done(self) -> int:
@@ -106,17 +115,23 @@ class Run:
     def goes_on(self) -> bool:
         """Call this just after an update, so that a checkpoint leaves no gathered step unlearned."""
         self._check_weights()
+        self.folder.check_held()
         every = self.settings.eval_every
+        if self._signalled() or self._options.stop_asked():
+            self.store()
+            raise KeyboardInterrupt
         if not self.evaluations or self._done // every > self.evaluations[-1][self._clock] // every:
-            self._evaluate()
-        if self.remaining > 0:
+            is_wanted = self._evaluate()
+            if self.remaining > 0 and not is_wanted:
+                self._pruned = True
+                self.store()
+        if (goes_on := self.remaining > 0 and not self._pruned) and self.steps > self._begun.steps:
             self._follow_curriculum()
-        return self.remaining > 0
+        return goes_on
 
     def _follow_curriculum(self) -> None:
-        if (name := getattr(self.settings, "curriculum", None)) and self._pool_is_for != self.steps:
+        if name := self.settings.hooks.get("curriculum"):
             self.learner.set_starts(names.find(name)(self.environment_steps))
-            self._pool_is_for = self.steps
 
     def count(self, steps: int, environment_steps: int) -> float:
         """Count the steps that are about to be learned from, and return the learning rate for that."""
@@ -137,78 +152,91 @@ class Run:
         if name := self.learner.broken_weights():
             raise self.diverged(f"the weights {name}")
 
+    def _counts(self) -> tuple[int, int | None]:
+        """For a line of the logs."""
+        self.folder.check_held()
+        return self.steps, self.environment_steps
+
     def _header(self) -> WeightsHeader:
-        counts = {"steps": self.steps, "environment_steps": self.environment_steps}
-        terms = {
-            "settings": json.loads(json.dumps(asdict(self.settings))),
-            "starting_moves": self._starting_moves,
-        }
-        terms |= {"unit": self.settings.unit} if self.environment_steps is None else {}
-        identity = self._identity.but(budget=None, training_moves=None, release=dragon_env.__version__)
-        header = WeightsHeader.model_validate(
-            {**terms, **counts, "identity": identity, "evaluations": self.evaluations}
+        identity, start = (
+            self._begun.identity.but(budget=None, training_moves=None),
+            self._begun.starting_moves,
         )
-        if self._starting_moves is not None and self.settings.budget is not None:
-            header.raise_to(0, self._starting_moves + self.settings.budget)
+        if self.steps > self._begun.steps:
+            identity = identity.but(release=dragon_env.__version__)
+        header = WeightsHeader.model_validate(
+            {
+                "settings": json.loads(json.dumps(asdict(self.settings))),  # names, without their code
+                "identity": identity,
+                "starting_moves": start,
+                "steps": self.steps,
+                "environment_steps": self.environment_steps,
+                "evaluations": self.evaluations,
+            }
+            | ({"unit": self.settings.unit} if self.environment_steps is None else {})
+        )
+        if start is not None and self.settings.budget is not None and not self._pruned:
+            header.raise_to(0, start + self.settings.budget)
         return header
 
-    def save(self, path: Path) -> None:
-        self.learner.save(path, self._header(), with_optimizer=path == self.folder.checkpoint)
-
-    def _keep_best(self) -> None:
-        """Bring the best weights up to the checkpoint. They follow it, so a resume makes up for a kill."""
-        last, header = self.evaluations[-1], self._header()
-        best = WeightsFile(self.folder.best) if self.folder.best.exists() else None
-        if best and not best.header.evaluations:
-            raise ValueError(f"{self.folder.best} is damaged: it holds no evaluation")
+    def store(self) -> None:
+        """Write a checkpoint, and then the best weights. If that fails, resuming makes up for it."""
+        self.folder.check_held()
+        self.learner.save(self.folder.checkpoint, header := self._header(), with_optimizer=True)
+        # A resumed run is unfinished again: its record would give the new weights the earlier budget.
+        self.folder.record.unlink(missing_ok=True)
+        if not self.evaluations:
+            return
+        last, best = self.evaluations[-1], self._best() if self.folder.best.exists() else None
         to_beat = 0 if best is None or self.settings.keeps_last else best.header.evaluations[-1].wins
         if best is None or (last["steps"] == self.steps and last["wins"] >= to_beat):
-            self.save(self.folder.best)
+            self.learner.save(self.folder.best, header, with_optimizer=False)
         else:  # they were chosen among all the later ones too
             terms = {"settings": header.settings, "identity": header.identity}
             best.write(self.folder.best, best.header.model_copy(update=terms))
 
-    def _evaluate(self) -> None:
-        wins, games = self.learner.validation_wins(), self.settings.eval_deals
+    def _best(self) -> WeightsFile:
+        if not (best := WeightsFile(self.folder.best)).header.evaluations:
+            raise ValueError(f"{self.folder.best} is damaged: it holds no evaluation")
+        return best
+
+    def _evaluate(self) -> bool:
+        """False if `on_evaluation` says so."""
+        wins, games, options = self.learner.validation_wins(), self.settings.eval_deals, self._options
         counts = {"steps": self.steps, "environment_steps": self.environment_steps}
         self.evaluations.append(counts | {"wins": wins, "games": games})
-        # A resumed run is unfinished again: its record would give the new weights the earlier budget.
-        self.folder.record.unlink(missing_ok=True)
-        self.save(self.folder.checkpoint)
-        self._keep_best()
-        tqdm.write(f"{self.label}step {self._done:>11,}: wins {rate_in_words(wins, games)}", file=sys.stderr)
+        self.store()
+        tqdm.write(f"{options.label}step {self._done:>11,}: wins {rate_in_words(wins, games)}", sys.stderr)
+        moves = self.steps if self.environment_steps is None else self.environment_steps
+        verdict = options.on_evaluation and options.on_evaluation(moves, wins / games)
+        return verdict is None or bool(verdict)
 
     def finish(self) -> dict[str, Any]:
         """Train to the end, and write the curve and the result."""
-        if self.evaluations:
-            self._keep_best()
-        first_step = self.steps + 1 if self.evaluations else 0
-        self.logger = self.learner.open_log(
-            self.folder, first_step, lambda: (self.steps, self.environment_steps)
-        )
-        bar: dict[str, Any] = {
-            "unit": "step",
-            "unit_scale": True,
-            "mininterval": 1,
-            "disable": bool(self.label),
-        }
-        try:
-            with tqdm(initial=self._done, total=self.settings.length, **bar) as self._bar:
-                self._follow_curriculum()
+        bar: dict[str, Any] = {"unit": "step", "unit_scale": True, "mininterval": 1}
+        bar |= {"initial": self._done, "total": self.settings.length, "disable": bool(self._options.label)}
+        self._follow_curriculum()
+        with deferred_stop() as self._signalled:
+            self.store()
+            first_step = self.steps + 1 if self.evaluations else 0
+            self.logger = self.learner.open_log(self.folder, first_step, self._counts)
+            with contextlib.closing(self.logger), tqdm(**bar) as self._bar:
                 self.learner.learn(self)
                 self._check_weights()
                 if not self.evaluations or self.steps > self.evaluations[-1]["steps"]:
                     self._evaluate()
-        finally:
-            self.logger.close()
-        return self._write_result()
+            return self._write_result()
 
     def _write_result(self) -> dict[str, Any]:
         from dragon_agents.curve import learning_curve  # matplotlib is slow to import
 
-        history = WeightsFile(self.folder.best).header.evaluations
-        write_atomically(self.folder.curve, learning_curve(self.settings, self.evaluations))
-        return self.folder.write_record(self._header(), history[-1], self._budget_spent)
+        header, best = self._header(), self._best().header
+        if best.identity.training_moves is not None:  # an older run could lose the checkpoint of its best
+            header.raise_to(best.identity.training_moves)
+        picture = learning_curve(header)
+        self.folder.check_held()
+        write_atomically(self.folder.curve, picture)
+        return self.folder.write_record(header, best.evaluations[-1], self._budget_spent or self._pruned)
 
 
 def load(source: str | Path) -> Any:
@@ -217,9 +245,8 @@ def load(source: str | Path) -> Any:
     If the run had a policy of a user's own, this imports the module that the file names, which runs it.
     """
     stored = storage.load(storage.locate(source))
-    agent, header = learner_class(stored.settings).load(stored), stored.header
-    agent.weights_digest, agent.training_settings = header.identity.weights_digest, asdict(stored.settings)
-    agent.protocol_labels, agent.training_budget = header.labels, header.budget
-    if hasattr(agent, "policy"):  # which can be evaluated alone, or trained further
-        agent.policy.protocol_labels = header.labels
+    agent = learner_class(stored.settings).load(stored)
+    for name in ("weights_digest", "training_settings"):
+        if not hasattr(agent, name):
+            setattr(agent, name, getattr(stored.header.identity, name))
     return agent

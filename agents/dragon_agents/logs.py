@@ -47,10 +47,10 @@ class Table:
         write_atomically(self._path, start.getvalue())
 
     def add(self, values: Mapping[str, Any]) -> None:
-        cells = {name: _cell(value) for name, value in values.items()}
+        counts, cells = self._counts(), {name: _cell(value) for name, value in values.items()}
         with writing(self._path), self._path.open("a", encoding="utf-8", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(
-                (*self._counts(), _cell(name), cell) for name, cell in cells.items() if cell is not None
+                (*counts, _cell(name), cell) for name, cell in cells.items() if cell is not None
             )
 
 

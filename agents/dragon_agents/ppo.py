@@ -9,12 +9,14 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import FloatSchedule
+from stable_baselines3.common.vec_env import VecEnv
 
-from dragon_agents import agent, torch_storage
+from dragon_agents import agent, names, torch_storage
 from dragon_agents.learner_settings import PPOSettings
 from dragon_agents.learners import Run
 from dragon_agents.memory import keep_freed_memory
 from dragon_agents.sb3_logs import run_logger
+from dragon_agents.shaping import Shaping
 from dragon_agents.storage import Stored
 from dragon_env.sb3 import WinRateCallback, make_vec_env
 from dragon_env.toolkit import WeightsHeader
@@ -37,14 +39,21 @@ def _with_optimizer(policy_keywords: dict[str, Any], settings: PPOSettings) -> d
     return keywords
 
 
+def _seeds(settings: PPOSettings, steps_done: int) -> list[int]:
+    """For the deals, and for torch. A resumed run gets new ones."""
+    return np.random.SeedSequence([settings.seed, steps_done]).generate_state(2, np.uint64).tolist()
+
+
+def _batch(settings: PPOSettings, **changes: Any) -> VecEnv:
+    games, starts = None if settings.only_game else settings.games, settings.training_deals()
+    keywords = settings.keywords() | changes
+    return make_vec_env(settings.env_id, settings.envs, games=games, starts=starts, **keywords)
+
+
 def make_model(settings: PPOSettings, device: str = "auto", steps_done: int = 0) -> MaskablePPO:
     """An untrained model on a fresh batch."""
     keep_freed_memory()
-    # Slot i gets seed + i, so plain seeds 0 and 1 would share nearly all their deals.
-    # A resumed run gets new deals too.
-    deal_seed, torch_seed = np.random.SeedSequence([settings.seed, steps_done]).generate_state(2, np.uint64)
-    games, starts = None if settings.only_game else settings.games, settings.training_deals()
-    envs = make_vec_env(settings.env_id, settings.envs, games=games, starts=starts, **settings.keywords())
+    envs, (deal_seed, torch_seed) = _batch(settings), _seeds(settings, steps_done)
     policy_class, policy_keywords = agent.policy_recipe(settings)
     model = MaskablePPO(
         policy_class,
@@ -61,10 +70,10 @@ def make_model(settings: PPOSettings, device: str = "auto", steps_done: int = 0)
         stats_window_size=1000,
         max_grad_norm=settings.max_grad_norm,
         policy_kwargs=_with_optimizer(policy_keywords, settings),
-        seed=int(torch_seed) % 2**32,
+        seed=torch_seed % 2**32,
         device=device,
     )
-    envs.seed(int(deal_seed))
+    envs.seed(deal_seed)
     model.num_timesteps = steps_done
     return model
 
@@ -118,6 +127,11 @@ class PPOLearner:
         self.model = make_model(settings, device, steps_done)
         self.policy = self.model.policy
         agent.label(self.policy, settings, settings.keywords())
+        self.batches: list[Any] = [self.model.env]
+        if settings.shaping is not None:
+            self.batches.append(twin := _batch(settings, observation="compact"))
+            twin.seed(_seeds(settings, steps_done)[0])
+            self.callbacks = [Shaping(names.find(settings.shaping), twin), *callbacks]
 
     def broken_weights(self) -> str | None:
         return next((name for name, one in self.policy.named_parameters() if not one.isfinite().all()), None)
@@ -129,7 +143,8 @@ class PPOLearner:
         torch_storage.restore(stored, self.policy, self.policy.optimizer if with_optimizer else None)
 
     def set_starts(self, pool: Any) -> None:
-        self.model.env.env_method("set_starts", pool)  # type: ignore[union-attr]
+        for envs in self.batches:
+            envs.env_method("set_starts", pool)
 
     def validation_wins(self) -> int:
         return self.watch.validation_wins()

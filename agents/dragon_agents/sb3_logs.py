@@ -33,4 +33,4 @@ class _Board(TensorBoardOutputFormat):
 def run_logger(folder: RunFolder, first_step: int, counts: Counts) -> Logger:
     board: Any = _Board(str(folder.tensorboard))
     board.writer.file_writer.add_event(restart(first_step))
-    return Logger(str(folder), [board, _Table(folder, first_step, counts)])
+    return Logger(str(folder), [_Table(folder, first_step, counts), board])

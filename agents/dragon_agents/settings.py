@@ -80,6 +80,8 @@ class Settings:
     keeps_last: ClassVar[bool] = False
     """Whether its latest weights stand for a run, and not those that won most."""
     takes_callbacks: ClassVar[bool] = False
+    shares_generators: ClassVar[bool] = False
+    """Whether it draws from the random generators of the whole process."""
 
     def __new__(cls, game: Any = "dragon", steps: Any = 1_000_000, seed: Any = 0, **given: Any) -> "Settings":
         given |= {"game": _names(game), "steps": steps, "seed": seed}
@@ -118,6 +120,11 @@ class Settings:
     def _check(self) -> None:
         if self.eval_deals < (games := len(self.games)):
             raise ValueError(f"eval_deals must be at least {games}, as the games share them out")
+
+    @property
+    def hooks(self) -> dict[str, str]:
+        """The names of the user's functions that it calls, by their settings."""
+        return {}
 
     @property
     def labels(self) -> list[str]:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from dragon_agents.storage import Stored
-from dragon_env.toolkit import NETWORK, OPTIMIZER, WeightsHeader, write_weights
+from dragon_env.toolkit import NETWORK, OPTIMIZER, WeightsHeader, tensors_digest, write_weights
 
 
 def restore(stored: Stored, network: nn.Module, optimizer: torch.optim.Optimizer | None = None) -> None:
@@ -34,6 +34,14 @@ def _optimizer_state(stored: Stored, optimizer: torch.optim.Optimizer) -> dict[i
     if len({frozenset(values) for values in state.values()}) > 1:
         raise ValueError("the checkpoint is damaged: part of the optimizer's state is missing")
     return state
+
+
+def digest_of(network: nn.Module) -> str:
+    """That of a weights file which held it."""
+    flat = {name: one.cpu().contiguous().reshape(-1) for name, one in network.state_dict().items()}
+    return tensors_digest(
+        {NETWORK + name: one.view(torch.uint8).numpy().tobytes() for name, one in flat.items()}
+    )
 
 
 def save(

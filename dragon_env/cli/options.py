@@ -7,12 +7,20 @@ from typing import Any
 
 from dragon_env.engine.rules import SHIPPED
 from dragon_env.registry import open_game
+from dragon_env.runs.counts import parse_count
 from dragon_env.runs.labels import LABELS
 
 AGENT_HELP = (
     "random, first, heuristic, planner, judge, ppo, best, a training run's path, module:attribute, "
     "or a Stable-Baselines3 zip (it can run code)"
 )
+
+
+def count(text: str) -> int:
+    try:
+        return parse_count(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def add_command(
@@ -107,7 +115,7 @@ def add_terms(parser: argparse.ArgumentParser) -> None:
         help=f"declare the help that the method had: {'; '.join(map(' for '.join, LABELS.items()))}",
     )
     parser.add_argument(
-        "--budget", type=int, metavar="MOVES", help="declare the single moves of its training"
+        "--budget", type=count, metavar="MOVES", help="declare the single moves of its training, such as 10M"
     )
     parser.add_argument(
         "--untrained",

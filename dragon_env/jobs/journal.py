@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from dragon_env.files import check_new, write_atomically, writing
 from dragon_env.jobs.workers import Workers
 from dragon_env.older import journals as older_journals
 from dragon_env.runs.key import METHOD, Key, difference, key_of, share_to_replay
+from dragon_env.runs.locks import locked
 
 _FORMAT, _VERSION = "dragon-journal", 3
 _ADVICE = "name another file"
@@ -190,15 +190,9 @@ class Journal:
 @contextlib.contextmanager
 def _locked(out: Path) -> Iterator[None]:
     lock = out.with_name(f"{out.name}.lock")
-    try:
-        held = FileLock(lock).acquire(timeout=0)
-    except Timeout:
-        raise ValueError(f"another process is writing {out}") from None
-    try:
-        with held:
-            yield
-    finally:
-        lock.unlink(missing_ok=True)
+    with contextlib.ExitStack() as afterwards, locked(lock, f"another process is writing {out}"):
+        afterwards.callback(lock.unlink, missing_ok=True)
+        yield
 
 
 @contextlib.contextmanager

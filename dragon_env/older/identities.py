@@ -28,6 +28,11 @@ def without_inherited_search(run: Any) -> Any:
     return run | {"labels": [label for label in labels if label != "search"]}  # a judge's is implied
 
 
+def stands_by_its_last(best: Any) -> bool:
+    """Whether validation chose these weights of a judge, though only the end of a run calibrates one."""
+    return best.identity.release is None and best.settings.get("learner") == "judge"
+
+
 def goes_on_from(latest: Any, best: Any) -> bool:
     """Whether one header is of the same run as another, and no earlier."""
     same = [

@@ -47,5 +47,5 @@ def completed(settings: dict[str, Any]) -> dict[str, Any]:
     if not is_the_trainers(settings):
         return settings
     settings = LATER_SETTINGS | _OFF | settings
-    unused = _UNUSED_BY.get(str(settings["learner"]), ())
+    unused = ("overlap", *_UNUSED_BY.get(str(settings["learner"]), ()))
     return {name: value for name, value in settings.items() if name not in unused}

@@ -3,19 +3,28 @@
 import contextlib
 import itertools
 import json
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from dragon_env.engine.rules import IN_SUITE
 from dragon_env.files import first_fault, read_json, write_atomically
 from dragon_env.older.counts import upgrade_record
-from dragon_env.older.identities import without_inherited_search
-from dragon_env.runs.weights import BEST, CHECKPOINT, Point, RunTerms, WeightsHeader, weights_digest
+from dragon_env.older.identities import stands_by_its_last, without_inherited_search
+from dragon_env.runs.locks import locked
+from dragon_env.runs.weights import (
+    BEST,
+    CHECKPOINT,
+    Point,
+    RunTerms,
+    WeightsHeader,
+    read_header,
+    weights_digest,
+)
 from dragon_env.statistics import wilson_interval
 
 _RUNS = Path("runs")
@@ -74,10 +83,6 @@ class Training(RunTerms):
         return self.identity.training_moves
 
     @property
-    def other_unit(self) -> str | None:
-        return self.unit
-
-    @property
     def curve(self) -> tuple[list[int], list[float]]:
         """The single moves, or what `unit` says, and the validation win rate, at each evaluation."""
         start = self.starting_moves or 0
@@ -94,6 +99,10 @@ class RunFolder:
         self.record, self.test = path / "result.json", path / "test.json"
         self.curve, self.scalars = path / "learning_curve.png", path / "scalars.csv"
         self.tensorboard = path / "tensorboard"
+        self.history, self.best_model = path / "history.json", path / "best_model.zip"
+        if self.history.exists() and not self.checkpoint.exists():  # the folder of a WinRateCallback
+            self.record = self.history
+        self._held: int | None = None
 
     def __str__(self) -> str:
         return str(self.path)
@@ -124,25 +133,44 @@ class RunFolder:
         return max(begun, key=lambda run: run.checkpoint.stat().st_mtime)
 
     def check_unused(self) -> None:
-        if any(path.exists() for path in (self.checkpoint, self.best, self.record, self.curve)):
-            raise ValueError(
-                f"{self} already holds a run: go on with --resume, or name another folder with --out"
-            )
+        """Refuse a folder in which a new run would overwrite anything that was learned."""
+        with contextlib.suppress(ValueError):
+            learned = any(path.exists() and read_header(path).steps for path in (self.checkpoint, self.best))
+            if not (learned or self.record.exists() or self.curve.exists()):
+                return
+        raise ValueError(
+            f"{self} already holds a run: go on with --resume, or name another folder with --out"
+        )
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other trainers out."""
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise ValueError(f"another process is training in {self}") from None
-        with lock:
-            yield
+        with locked(self.path / ".lock", f"another process is training in {self}"):
+            # Windows opens no folder, and lets nobody move one that has an open file.
+            self._held = None if os.name == "nt" else os.open(self.path, os.O_RDONLY)
+            try:
+                yield
+            finally:
+                if self._held is not None:
+                    os.close(self._held)
+                self._held = None
+
+    def check_held(self) -> None:
+        """Refuse to go on if the path no longer leads to the folder that was locked."""
+        with contextlib.suppress(FileNotFoundError):
+            if self._held is None or os.path.samestat(os.fstat(self._held), self.path.stat()):
+                return
+        raise ValueError(
+            f"{self} was moved or deleted, so its run stops: go on with --resume --out and its new name"
+        )
 
     @property
     def weights(self) -> Path:
         """The weights that stand for the run: the best, or the latest while it has no best."""
+        with contextlib.suppress(OSError, ValueError):
+            if self.checkpoint.exists() and stands_by_its_last(read_header(self.best)):
+                return self.checkpoint
         return self.best if self.best.exists() else self.checkpoint
 
     def weights_digest(self) -> str | None:

@@ -1,6 +1,6 @@
 """What a method must state: its budget, and a label for each other help. docs/benchmark.md explains them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, Literal
 
 Label = Literal["search", "teacher", "critic", "init", "curriculum", "shaping"]
@@ -27,11 +27,6 @@ def check_labels(labels: Any, what: str) -> list[Label]:
         if not isinstance(label, str) or label not in LABELS:
             raise ValueError(f"{what} must be among {', '.join(LABELS)}, not {label!r:.60}")
     return joined(given)
-
-
-def implied_by(settings: Mapping[str, Any]) -> list[Label]:
-    """The labels that follow from a training run's settings."""
-    return joined(["search"] * (settings.get("learner") == "judge"), ["init"] * bool(settings.get("init")))
 
 
 def in_words(labels: Iterable[Label]) -> str:

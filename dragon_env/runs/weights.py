@@ -21,7 +21,7 @@ from pydantic import (
 
 from dragon_env.engine.rules import IN_SUITE, SHIPPED, Rules
 from dragon_env.engine.suite import suite
-from dragon_env.files import first_fault, write_atomically
+from dragon_env.files import STRICT_JSON, first_fault, write_atomically
 from dragon_env.older import identities
 from dragon_env.older.counts import upgrade_run
 from dragon_env.older.weights import upgrade_header
@@ -189,7 +189,7 @@ class WeightsFile:
         self.header.identity = self.header.identity.but(weights_digest=digest)
 
     def _header(self) -> WeightsHeader:
-        values = json.loads((self._index.get("__metadata__") or {}).get("dragon", "null"))
+        values = STRICT_JSON.decode((self._index.get("__metadata__") or {}).get("dragon", "null"))
         if not isinstance(values, dict) or values.get("format") != FORMAT:
             raise ValueError(f"it has no {FORMAT} header")
         if (version := values.get("version")) not in range(1, VERSION + 1):
