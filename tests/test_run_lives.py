@@ -133,7 +133,7 @@ class Life(RuleBasedStateMachine):
             sources.append(self.run.path)
         for source in sources:
             (row,) = report({"mine": [source]}, baselines=[]).rows
-            assert row.budget == result.budget
+            assert row.steps == result.training_moves
             marked = any("stopped" in reason for reason in row.outside_protocol)
             assert marked != is_within(result.training_moves, result.budget)
 

@@ -88,7 +88,7 @@ def test_card_policy_needs_no_keywords_there_and_its_zip_plays_a_test_game(obser
     model = MaskablePPO(CardPolicy, envs, n_steps=4, batch_size=32, n_epochs=1).learn(32)
     model.save(tmp_path / "model")
     assert evaluate(tmp_path / "model.zip", TEST[4], 2).records == evaluate(model, TEST[4], 2).records
-    with pytest.raises(ValueError, match=r"trained on suite\.yukon, so the test games are not new"):
+    with pytest.raises(ValueError, match=r"suite\.yukon, so the test games are not new"):
         evaluate_suite(model)
     with pytest.raises(ValueError, match="its environment plays many"):
         MaskablePPO(CardPolicy, envs, policy_kwargs={"game": "dragon"})

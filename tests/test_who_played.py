@@ -113,33 +113,13 @@ def test_one_agent_wins_the_same_games_by_every_route(own_module, monkeypatch):
         "zip": "watched/best_model.zip",
         "run": Path("run"),
     }
-    results = {
-        name: evaluate(agent, GAME, DEALS) for name, agent in agents.items()
-    }
+    results = {name: evaluate(agent, GAME, DEALS) for name, agent in agents.items()}
     for name, agent in agents.items():
-        results[f"{name}, wrapped"] = evaluate(
-            agent, GAME, DEALS, wrap=lambda env: env
-        )
+        results[f"{name}, wrapped"] = evaluate(agent, GAME, DEALS, wrap=lambda env: env)
     results["on workers"] = evaluate("mymodel:act", GAME, DEALS, workers=2)
     results["resumed"], results["callback"] = resumed(mine.Agent(), monkeypatch), watch.history[0]
     for agent in ("run", "watched/best_model.zip"):  # each knows its game
-        assert (
-            main(
-                [
-                    "eval",
-                    "--agent",
-                    agent,
-                    "--validation",
-                    "--deals",
-                    "12",
-                    "--out",
-                    "typed.json",
-                    "--keywords",
-                    "shortcuts=true",
-                ]
-            )
-            == 0
-        )
+        assert main(["eval", "--agent", agent, "--validation", "--deals", "12", "--out", "typed.json"]) == 0
         results[f"{agent}, typed"] = load_result("typed.json")
         Path("typed.json").unlink()
     expected = results["run"].records
