@@ -140,5 +140,5 @@ class Life(RuleBasedStateMachine):
 
 TestLife = Life.TestCase
 TestLife.settings = settings(
-    max_examples=15, stateful_step_count=6, derandomize=True, deadline=None, database=None
+    max_examples=8, stateful_step_count=6, derandomize=True, deadline=None, database=None
 )

@@ -74,7 +74,7 @@ def test_an_older_result_of_such_a_run_is_no_seed_of_a_new_one():
     settings = new.training_settings | {"seed": 1}
     stored = new.model_dump(exclude={"labels", "budget", "per_seed"}) | {"training_settings": settings}
     old = type(new)(**stored | {"weights_digest": "other"}).with_labels(*new.labels)
-    with pytest.raises(ValueError, match="differ in (steps|budget)"):
+    with pytest.raises(ValueError, match=r"differ in (steps|budget)"):
         compare([new, old], new)
 
 
