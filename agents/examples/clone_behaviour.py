@@ -5,6 +5,7 @@ dragon dataset klondike3/judge-v0 --game klondike3 --agent judge --keywords shor
 """
 
 import sys
+from typing import Any
 
 import minari
 import numpy as np
@@ -31,8 +32,8 @@ def clone(dataset: minari.MinariDataset, epochs: int = 3, seed: int = 0) -> Card
     return policy
 
 
-def score(policy: CardPolicy, dataset: minari.MinariDataset, deals: range) -> dragon_env.Result:
-    """Under the dataset's keywords. The budget is the single moves that the teacher made in it."""
+def score(policy: CardPolicy, dataset: minari.MinariDataset, deals: range) -> Any:
+    """The result under the dataset's keywords. Its budget is the single moves that the teacher made."""
     keywords = dict(dataset.env_spec.kwargs)
     moves = sum(int(game.infos["steps"].sum()) if "steps" in game.infos else len(game) for game in dataset)
     return dragon_env.evaluate(
