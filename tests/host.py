@@ -32,11 +32,11 @@ class _Host(http.server.ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def static_host():
+def static_host(site=STATIC):
     """It redirects index.html to its folder, and hangs while `awake` is cleared."""
-    handler = functools.partial(_Handler, directory=STATIC.parent)
+    handler = functools.partial(_Handler, directory=site.parent)
     with _Host(("127.0.0.1", 0), handler) as host:
-        host.address, host.awake = f"http://127.0.0.1:{host.server_port}/static/", threading.Event()
+        host.address, host.awake = f"http://127.0.0.1:{host.server_port}/{site.name}/", threading.Event()
         host.awake.set()
         threading.Thread(target=host.serve_forever).start()
         try:

@@ -67,6 +67,26 @@ def tapped(game, move):
     return min(moves, key=lambda m: (m % 8 != 7, m % 8 == 7 or not table.piles[m % 8], (m % 8 - source) % 7))
 
 
+def takes_back(game):
+    """The numbers of the moves that put the card of the last card move back, though that showed nothing."""
+    played, found, left = Game(game.rules.name, game.deal), [], None
+
+    def seat(card):
+        pile = next((pile for pile in played.table.piles if card in pile), None)
+        return card, pile and pile[: pile.index(card)][-1:]
+
+    for number, move in enumerate(game.moves, 1):
+        was, before = seat(move // 8), played.table
+        played.play(move)
+        if move != 416 and seat(move // 8) == left:
+            found.append(number)
+        if played.table.seen != before.seen or move // 8 in before.waste:
+            left = None
+        elif move != 416:
+            left = was
+    return found
+
+
 def record_text(moves, game="dragon", deal=DEAL):
     return json.dumps({"format": "dragon-record", "game": game, "deal": str(deal), "moves": moves})
 

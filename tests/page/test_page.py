@@ -106,7 +106,7 @@ def test_the_keyboard_alone(visit):
     pile, cards = next(found for found in enumerate(game.table.piles) if move // 8 in found[1])
     player.page.get_by_role("button", name="More").focus()
     ups = len(cards) - 1 - cards.index(move // 8)
-    for key in ["Tab", *["ArrowRight"] * (pile + 7), *["ArrowUp"] * ups]:
+    for key in ["Tab", "ArrowDown", *["ArrowRight"] * (pile + 7), *["ArrowUp"] * ups]:
         player.page.keyboard.press(key)
     expect(player.card(move // 8)).to_be_focused()
     player.page.keyboard.press(str(move % 8 + 1))

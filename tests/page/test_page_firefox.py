@@ -41,9 +41,20 @@ def test_taps_drags_and_dialogs(firefox, host, kind, size):
     assert firefox.evaluate("JSON.parse(localStorage['dragon-solitaire-2']).hands[0].moves") == [MOVE, 416]
 
 
+def test_a_drag_that_starts_upwards_on_a_board_that_scrolls(firefox, host):
+    firefox.visit(host.address + LINK, 360, 640)
+    firefox.evaluate("document.querySelector('main').style.height = '250px'")
+    firefox.wait_for("document.querySelector('main').scrollHeight > 250")
+    x, y = firefox.point(CARD)
+    to = firefox.point(f".pile:nth-child({7 + MOVE % 8})")[0]
+    firefox.stroke((x, y), (x, y - 20), (x, y - 40), (to, y - 40), (to, y))
+    firefox.wait_for("document.querySelector('#moves').textContent === '1 move'")
+    assert firefox.evaluate("JSON.parse(localStorage['dragon-solitaire-2']).hands[0].moves") == [MOVE]
+
+
 def test_the_keyboard(firefox, host):
     firefox.visit(host.address + "?game=klondike3&deal=39")
-    firefox.press("d", "ArrowRight", "ArrowUp", "d")
+    firefox.press("d", "ArrowRight", "d")
     top = name(after([416, 416], "klondike3", 39).table.waste[-1])
     assert firefox.evaluate("document.activeElement.ariaLabel") == f"{top}, waste"
     firefox.evaluate("document.querySelector('#game').focus()")

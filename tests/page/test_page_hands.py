@@ -65,17 +65,82 @@ def test_two_tries_at_a_deal_win_it_once(visit):
     assert player.table_rows("totals")["Dragon"] == ["1", "1", "100%"]
 
 
-def test_a_hand_that_an_agent_began_is_played_once_the_player_moves_but_is_not_won(visit):
+def assisted(visit):
+    """A player whose agent has made the first move."""
     player, line = visit(LINK, served=True), solve(after([])).actions
     player.page.route("**/api/agents/*", lambda route: route.fulfill(json={"actions": line}))
     player.press("Agent")
+    expect(player.page.locator("#coach-note")).to_be_visible()
+    expect(player.page.locator("#assisted")).to_be_hidden()
     player.press("Step")
-    player.expect_moves(1)
+    expect(player.page.locator("#assisted")).to_be_visible()
+    return player
+
+
+def test_a_hand_that_an_agent_began_is_played_once_the_player_moves_but_is_not_won(visit):
+    player = assisted(visit)
     player.press("Agent")
     assert player.table_rows("totals")["Dragon"] == ["0", "0", "\N{EN DASH}"]
     win(player)
     expect(player.page.locator("#won-helped")).to_be_visible()
     assert player.table_rows("totals")["Dragon"] == ["1", "0", "0%"]
+
+
+@pytest.mark.parametrize("way", ["restart", "undo", "review"])
+def test_every_way_back_to_move_0_makes_the_hand_the_players_again(visit, way):
+    player = assisted(visit)
+    if way == "restart":
+        player.choose("Restart")
+    elif way == "undo":
+        player.keys("u", "r")
+        expect(player.page.locator("#assisted")).to_be_visible()  # it is still the agent's move
+        player.keys("u")
+    else:
+        player.choose("Review this hand")
+        player.press("Previous move")
+        player.press("Play from here")
+    expect(player.page.locator("#assisted")).to_be_hidden()
+    win(player)
+    assert player.table_rows("totals")["Dragon"] == ["1", "1", "100%"]
+
+
+def test_a_won_deal_is_dealt_again_and_recent_hands_say_whose_win_it_was(visit):
+    player = visit(LINK)
+    win(player)
+    player.keys("Escape")
+    player.page.reload()
+    expect(player.status).to_contain_text("This hand is won.")
+    player.follow(LINK)
+    expect(player.status).to_contain_text("You have won this deal before.")
+    player.expect_position(after([]))
+    player.open_file(record_text(solve(after([])).actions))
+    player.press("Next move")
+    player.press("Play from here")
+    expect(player.status).to_contain_text("This hand is assisted")
+    win(player)
+    player.follow(LINK)
+    expect(player.status).to_contain_text("An assisted hand has won this deal before.")
+    player.choose("Recent hands")
+    titles = ["Dragon (in play)", "Dragon (won, assisted)", "Dragon (won)"]
+    expect(player.page.locator("#hands strong")).to_have_text(titles)
+
+
+@pytest.mark.parametrize("link", ["?game=dragon&deal=7", "?game=chinese&deal=7", "?game=chinese"])
+def test_a_glance_at_a_link_leaves_the_hand_to_come_back_to(visit, link):
+    player = visit(LINK)
+    player.tap(416)
+    friends = player.new_tab(link)
+    shown = friends.shown()
+    friends.page.reload()
+    assert friends.shown() == shown
+    friends.choose("Recent hands")
+    expect(friends.page.locator("#hands button")).to_contain_text(["(in play)", f"Deal {DEAL}"])
+    friends.keys("Escape")
+    for bookmark in ("", "?game=dragon"):
+        player.new_tab(bookmark).expect_position(after([416]))
+    friends.tap(416)
+    player.page.wait_for_function(f"JSON.parse(localStorage[{KEY!r}]).hands.length === 2")
+    assert player.new_tab().shown() == friends.shown()
 
 
 def test_a_win_from_the_start_of_a_record_stands(visit):
@@ -234,11 +299,20 @@ class Walk:
         self.showing[self.tab] = hand
         self.hands = [hand, *(one for one in self.hands if one is not hand)]
 
-    def show_deal(self, game, deal):
+    def glance(self, hand):
+        """It is not saved as the latest in the place of a hand under way."""
+        latest = [self.hands[0], *[one for one in self.hands if one.game == hand.game][:1]]
+        if any(one.moves and not one.replayed().won for one in latest):
+            self.showing[self.tab] = hand
+        else:
+            self.show(hand)
+
+    def hand_of(self, game, deal):
         """An unplayed hand is kept only while it is its game's latest."""
         of_game = [one for one in self.hands if one.game == game]
         kept = (one for one in of_game if one.deal == deal and (one.moves or one is of_game[0]))
-        self.show(next(kept, Hand(game, deal)))
+        latest = next(kept, None)
+        return latest if latest and not latest.replayed().won else Hand(game, deal)
 
     def make(self, moves):
         hand = self.hand
@@ -260,7 +334,7 @@ class Walk:
     def link(self):
         game, deal = self.rng.choice(["dragon", "chinese"]), str(DEAL + self.rng.randrange(2))
         self.tab.follow(f"?game={game}&deal={deal}")
-        self.show_deal(game, deal)
+        self.glance(self.hand_of(game, deal))
 
     def new(self):
         self.tab.press("New")
@@ -268,11 +342,11 @@ class Walk:
 
     def restart(self):
         self.tab.choose("Restart")
-        self.show(dataclasses.replace(self.hand, moves=[]))
+        self.show(dataclasses.replace(self.hand, moves=[], helped=False))
 
     def daily(self):
         self.tab.press("Daily")
-        self.show_deal(self.hand.game, self.tab.saved()["hands"][0]["deal"])
+        self.show(self.hand_of(self.hand.game, self.tab.saved()["hands"][0]["deal"]))
 
     def record(self):
         moves = Game("dragon", DEAL).legal_moves()[:1]
@@ -285,7 +359,7 @@ class Walk:
 
     def reload(self):
         self.tab.page.reload()
-        self.show(self.hand)
+        self.glance(self.hand)
 
     def other_tab(self):
         text = self.tab.page.evaluate(f"localStorage[{KEY!r}]")

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dragon_env import Game, verdicts
-from player import DEAL, LINK, after, name, returns_to_a_position
+from player import DEAL, LINK, after, name, returns_to_a_position, takes_back
 
 
 def patient(page):
@@ -19,11 +19,19 @@ def patient(page):
 
 def hints_end(player, game, deal):
     """Follow the hints to their end, and return whether that is a win."""
-    last = player.follow_hints(400)[-1]
+    first = len(player.saved_hand(game)["moves"])
+    *said, last = player.follow_hints(400)
     played = after(player.saved_hand(game)["moves"], game, deal)
     assert last == ("The hand is won." if played.won else "No useful move is left.")
     expect(player.page.locator("#stuck")).to_be_visible(visible=not played.won)
     assert not returns_to_a_position(played)
+    assert not takes_back(played)
+    for at, text in enumerate(said, first):
+        if "That leads to" in text:
+            card = next(move for move in played.moves[at:] if move != 416) // 8
+            table = after(played.moves[:at], game, deal).table
+            assert f"leads to the {name(card)}." in text
+            assert card in (*table.stock, *table.waste)
     return played.won
 
 
@@ -34,9 +42,29 @@ def near_the_end_of_a_lost_hand(visit, game):
     return player, deal
 
 
-@pytest.mark.parametrize(("game", "deal"), [("klondike3", 9), ("klondike1", 3)])
-def test_served_hints_end(visit, game, deal):
-    hints_end(visit(f"?game={game}&deal={deal}", judged=True), game, deal)
+@pytest.mark.parametrize(("game", "deal"), [("klondike3", 68), ("klondike1", 3)])
+@pytest.mark.parametrize("judged", [True, False])
+def test_hints_end_keep_their_word_and_take_nothing_back(visit, game, deal, judged):
+    hints_end(visit(f"?game={game}&deal={deal}", judged=judged, before=patient), game, deal)
+
+
+def test_an_advised_card_that_no_pile_needs_goes_straight_home(visit):
+    game = next(
+        game
+        for game in (after([416], "klondike1", deal) for deal in range(500))
+        if game.table.waste[-1] % 13 == 0
+        and sum(m // 8 == game.table.waste[-1] for m in game.legal_moves()) > 1
+    )
+    ace, player = (
+        game.table.waste[-1],
+        visit(f"?game=klondike1&deal={game.deal}", judged=True, before=patient),
+    )
+    onto_a_two = next(move for move in game.legal_moves() if move // 8 == ace)
+    player.page.wait_for_selector("body.served")
+    advice = {"advice": [{"action": onto_a_two, "win_chance": 0.5}]}
+    player.page.route("**/api/advise", lambda route: route.fulfill(json=advice))
+    player.keys("d", "h")
+    expect(player.status).to_have_text(f"Hint: {name(ace)} to its foundation. Win chance: 50%.")
 
 
 def test_served_hints_agree_with_the_bar_in_a_lost_hand(visit, game):

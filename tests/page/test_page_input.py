@@ -136,34 +136,146 @@ def test_a_phone_on_its_side_uses_its_width_and_shows_every_hint_legibly(visit, 
         player.rush([move])
 
 
-def test_the_card_to_move_stays_in_view_when_its_foundation_cannot(visit):
-    player = visit("?deal=27", **PHONE | {"viewport": {"width": 320, "height": 330}})
-    game = Game("dragon", 27)
-    for move in player.own_hints("dragon", 27):
-        if move % 8 == 7 and any(move // 8 in pile[9:] for pile in game.table.piles):
-            break
+def is_uppermost(item):
+    """Whether the corner of a card or place is on the screen, with nothing over it."""
+    return item.evaluate("""item => {
+        const {x, y} = item.getBoundingClientRect();
+        return document.elementFromPoint(x + 10, y + 10) === item;
+    }""")
+
+
+def before_a_long_piles_end_goes_home(player):
+    """Play `chinese` deal 2 until the hint is such a move, and return that."""
+    game = Game("chinese", 2)
+    for move in player.own_hints("chinese", 2):
+        if move % 8 == 7 and any(move // 8 in pile[24:] for pile in game.table.piles):
+            player.rush(game.moves)
+            return move
         game.play(move)
-    player.rush(game.moves)
+    raise AssertionError("no pile grew so long")
+
+
+@pytest.mark.parametrize(("width", "height"), [(320, 330), (1280, 800)])
+def test_a_hints_card_and_its_foundation_are_both_in_view(visit, width, height):
+    player = visit("?game=chinese&deal=2", viewport={"width": width, "height": height})
+    move = before_a_long_piles_end_goes_home(player)
     player.keys("h")
     expect(player.status).to_contain_text("to its foundation")
-    assert in_view(player, ".hinted:not(.target)")
-    assert not in_view(player, ".target")
+    assert player.page.evaluate("document.querySelector('main').scrollTop") > 0
+    card, target = player.card(move // 8), player.page.locator(".target")
+    assert is_uppermost(card)
+    assert is_uppermost(target)
+    start, end = player.point(card), player.point(target)
+    player.stroke(start, (start[0], start[1] - 30), end)
+    assert player.saved_hand("chinese")["moves"][-1] == move
 
 
-def test_a_swipe_scrolls_a_long_pile_and_plays_nothing(visit):
-    player = visit("?deal=90", **SIDEWAYS)
-    game = after(player.own_hints("dragon", 90, 27), deal=90)
+def with_a_pile_of_25(visit, screen):
+    player, game = visit("?deal=27", **screen), Game("dragon", 27)
+    for move in player.own_hints("dragon", 27):
+        if max(map(len, game.table.piles)) < 25:
+            game.play(move)
     player.rush(game.moves)
+    assert player.page.locator("main").evaluate("main => main.scrollHeight > main.clientHeight")
+    return player, game
+
+
+def test_a_drag_may_start_up_or_down_on_a_board_that_scrolls(visit):
+    player, game = with_a_pile_of_25(visit, PHONE)
     longest = max(game.table.piles, key=len)
-    x, _ = player.point(player.card(longest[-1]))
-    player.stroke(*((x + 3 * at, 300 - 20 * at) for at in range(12)))
-    player.page.wait_for_function("document.querySelector('main').scrollTop > 0")
-    player.expect_moves(27)
+    for card, rise in itertools.product((longest[10], longest[-1]), (-20, 20)):
+        move = next(move for move in game.legal_moves() if move // 8 == card)
+        player.page.locator("main").evaluate("main => main.scrollTo(0, 0)")
+        (x, y), (to, _) = (
+            player.point(player.card(card)),
+            player.point(player.page.locator(".pile").nth(move % 8)),
+        )
+        player.stroke((x, y), (x, y - rise), (x, y - 2 * rise), (to, y - 2 * rise))
+        assert player.saved_hand()["moves"] == [*game.moves, move]
+        player.keys("u")
+
+
+def test_the_foundations_come_into_view_for_a_card_that_is_dragged_up(visit):
+    player = visit("?game=chinese&deal=2", **PHONE)
+    move = before_a_long_piles_end_goes_home(player)
+    end = player.point(player.page.locator(".foundation").first)
+    player.page.locator("main").evaluate("main => main.scrollTo(0, 1000)")
+    assert not in_view(player, ".foundation")
+    x, y = player.point(player.card(move // 8))
+    player.stroke((x, y), (x, y - 30), (x, end[1]), end)
+    assert player.saved_hand("chinese")["moves"][-1] == move
+
+
+@pytest.mark.parametrize("screen", [PHONE, SIDEWAYS])
+def test_a_swipe_on_a_long_pile_or_beside_it_scrolls_and_plays_nothing(visit, screen):
+    player, game = with_a_pile_of_25(visit, screen)
+    frame = player.page.locator("main")
+    empty = player.page.locator(".pile").nth(list(map(len, game.table.piles)).index(0))
+    for item in (player.card(max(game.table.piles, key=len)[-1]), empty):
+        frame.evaluate("main => main.scrollTo(0, 0)")
+        x, _ = player.point(item)
+        player.stroke(*((x + 2 * at, 300 - 20 * at) for at in range(10)))
+        assert frame.evaluate("main => main.scrollTop") > 15
+        assert player.saved_hand()["moves"] == game.moves
+
+
+@pytest.mark.parametrize("screen", [PHONE, SIDEWAYS])
+def test_a_drag_may_start_on_the_covered_cards_of_the_wastes_fan(visit, screen):
+    game = next(
+        game
+        for game in (after([416], "klondike3", deal) for deal in range(100))
+        if any(move // 8 == game.table.waste[-1] and move % 8 < 7 for move in game.legal_moves())
+    )
+    move = next(move for move in game.legal_moves() if move // 8 == game.table.waste[-1])
+    player = visit(f"?game=klondike3&deal={game.deal}", **screen)
+    player.keys("d")
+    box = player.page.locator(".waste").bounding_box()
+    x, y = box["x"] + 8, box["y"] + 8
+    to = player.point(player.page.locator(".pile").nth(move % 8))[0]
+    player.stroke((x, y), (x, y + 30), (x, y + 120), (to, y + 120))
+    assert player.saved_hand("klondike3")["moves"] == [416, move]
+
+
+def test_arrows_move_along_the_top_row_and_work_after_a_button_or_a_dialog(visit):
+    player = visit("?game=klondike1&deal=1")
+    row = [
+        player.page.locator(".stock"),
+        player.page.locator(".waste"),
+        *player.page.locator(".foundation").all(),
+    ]
+    player.press("Hint")
+    for item in [*row, row[0]]:
+        player.keys("ArrowRight")
+        expect(item).to_be_focused()
+        assert item.evaluate("item => getComputedStyle(item).opacity") == "1"
+        assert item.evaluate("item => getComputedStyle(item).outlineStyle") == "solid"
+    player.choose("Statistics")
+    player.keys("Escape", "ArrowLeft", "ArrowLeft")
+    expect(row[-1]).to_be_focused()
+
+
+def test_redo_makes_undone_moves_again_until_another_move_is_made(visit):
+    player, line = visit(LINK), solve(after([])).actions
+    player.rush(line[:3])
+    player.keys("Control+z", "Control+z", "u")
+    for count, key in enumerate(["Control+Shift+Z", "Control+y", "r"], 1):
+        player.keys(key)
+        assert player.saved_hand()["moves"] == line[:count]
+    player.keys("u", "u")
+    other = next(move for move in after(line[:1]).legal_moves() if move != line[1])
+    player.rush([other])
+    player.keys("r")
+    assert player.saved_hand()["moves"] == [line[0], other]
+    player.keys("u")
+    player.rush(line[1:])
+    won = player.saved_hand()
+    player.keys("u", "r", "r")
+    assert player.saved_hand() == won
 
 
 def test_the_focus_stays_on_the_waste(visit):
     player = visit("?game=klondike3&deal=39")
-    player.keys("d", "ArrowRight", "ArrowUp")
+    player.keys("d", "ArrowRight")
     for key, draws in (("d", 2), ("u", 1), ("u", 0), ("d", 1), ("d", 2)):
         player.keys(key)
         waste = after([416] * draws, "klondike3", 39).table.waste

@@ -1,5 +1,7 @@
 """The judge on the page: hints, the win chance, its graph and the costliest moves."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -69,13 +71,22 @@ def test_a_graph_that_hangs_times_out_and_the_next_step_asks_again(visit):
     expect(player.page.locator("#graph-label")).to_have_text("Win chance 25%")
 
 
-@pytest.mark.parametrize("screen", [PHONE, SIDEWAYS])
-def test_a_phone_shows_a_records_graph_beside_the_agent_bar(visit, screen):
-    player = visit(judged=True, **screen)
-    player.open_file(record_text([416]))
+@pytest.mark.parametrize("screen", [PHONE, SIDEWAYS, {}])
+def test_a_records_graph_and_the_agent_bar_leave_the_cards_room(visit, screen):
+    player, record = visit(judged=True, **screen), json.loads(record_text([416]))
+    mistake = {"move": 1, "played": 416, "better": after([]).legal_moves()[0], "cost": 0.25}
+    answer = {"chances": [0.5, 0.25], "mistakes": [mistake] * 3}
+    player.page.route("**/api/review", lambda route: route.fulfill(json=answer))
+    player.open_file(json.dumps({"format": "dragon-result", "records": [record] * 2}))
     player.press("Agent")
-    for part in ("#graph", "#mistakes", "#coach [data-do=ask]"):
-        expect(player.page.locator(part)).to_be_in_viewport(ratio=1)
+    expect(player.page.locator("#graph-label")).to_have_text("Win chance 50%")
+    for part in player.page.locator("#graph, #review :is(button, select, input), #coach [data-do=ask]").all():
+        expect(part).to_be_in_viewport(ratio=1)
+    cards, label, graph = (
+        player.page.locator(one).bounding_box() for one in ("main", "#graph-label", "#graph")
+    )
+    assert cards["height"] > 0.45 * player.page.viewport_size["height"]
+    assert label["y"] + label["height"] <= graph["y"]
 
 
 def test_a_record_shows_its_win_chance_and_its_costliest_moves(visit):

@@ -1,8 +1,11 @@
 """The page without its server."""
 
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
+from dragon_env.web.app import STATIC
 from host import static_host
 from player import LINK, after
 
@@ -23,6 +26,48 @@ def test_return_visits_to_a_host_that_redirects_then_hangs_and_then_is_gone(visi
         player.expect_moves(1)
     player.press("Undo")
     player.expect_position(after([]))
+
+
+@pytest.mark.parametrize("adds_a_file", [False, True])
+def test_the_offline_copy_follows_an_upgrade_of_the_site(visit, tmp_path, adds_a_file):
+    site = shutil.copytree(STATIC, tmp_path / "site")
+
+    def edit(file, old, new):
+        (site / file).write_text((site / file).read_text("utf-8").replace(old, new, 1), "utf-8")
+
+    def wait_for_copy(file):
+        player.page.evaluate(
+            """async (file) => {
+                while (!(await (await caches.match(file))?.text())?.includes('Upgraded'))
+                    await new Promise((done) => setTimeout(done, 20));
+            }""",
+            file,
+        )
+
+    with static_host(site) as host:
+        player = visit(LINK, address=host.address, service_workers="allow")
+        player.page.wait_for_function("navigator.serviceWorker.controller")
+        player.tap(416)
+        # A visit asks for neither index.html by that name, nor another theme's picture.
+        changed = ["./", "index.html", "water.svg", "words.js"]
+        edit("index.html", "<title>", "<title>Upgraded ")
+        edit("water.svg", "</svg>", "<!-- Upgraded --></svg>")
+        edit("words.js", '"Dragon"', '"Upgraded"')
+        if adds_a_file:
+            (site / "new.js").write_text("// Upgraded")
+            edit("words.js", "import", 'import "./new.js";\nimport')
+            edit("offline.js", '"./",', '"./", "new.js",')
+            changed.append("new.js")
+        player.page.reload()
+        player.page.evaluate("navigator.serviceWorker.ready.then((found) => void found.update())")
+        for file in changed:
+            wait_for_copy(file)
+        player.page.wait_for_function("navigator.serviceWorker.controller.state === 'activated'")
+    for path in ("index.html", ""):
+        player.page.goto(host.address + path)
+        expect(player.page).to_have_title("Upgraded Dragon Solitaire")
+        expect(player.page.locator("#game option").first).to_have_text("Upgraded")
+        player.expect_moves(1)
 
 
 @pytest.mark.parametrize("is_noticed", [True, False])

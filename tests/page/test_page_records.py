@@ -1,6 +1,7 @@
 """Records on the board, and questions to the agents and the solver."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -38,6 +39,26 @@ def test_a_language_models_result_opens(visit):
     player.expect_position(after(load_played(path).records[1].moves[:12], "klondike3", 10_001))
 
 
+def test_a_game_among_ten_thousand_is_found_by_its_deal(visit):
+    player = visit(LINK)
+    records = [{"game": "dragon", "deal": str(deal), "moves": [416]} for deal in range(10_000)]
+    player.open_file(json.dumps({"format": "dragon-result", "records": records}))
+    games, find = player.page.locator("#records"), player.page.locator("#find")
+    expect(games).to_be_visible()
+    games.press("7")
+    expect(player.page.locator("#deal")).to_have_text("Deal 7")
+    games.press("d")
+    expect(games).to_be_focused()
+    find.fill("9,876")
+    find.press("Enter")
+    expect(games).to_have_value("9876")
+    player.expect_position(after([], deal=9876))
+    for typed, answer in (("10000", "no game of deal 10000"), ("dud", "A deal is a whole number")):
+        find.press_sequentially(typed)
+        find.press("Enter")
+        expect(player.status).to_contain_text(answer)
+
+
 def test_a_broken_record_file_is_named_and_costs_nothing(visit):
     player, good = (
         visit(LINK),
@@ -47,6 +68,7 @@ def test_a_broken_record_file_is_named_and_costs_nothing(visit):
     short = numbered_layout("dragon", 1) | {"stock": []}
     for values, cause in [
         ([], "not a game record"),
+        ({"format": "dragon-summary"}, "a summary, which has no moves"),
         (good | {"version": 3}, "later version"),
         (good | {"version": 2, "deal": None, "position": {}}, "starts from a position under way"),
         (good | {"game": "dragon-mini"}, "no short decks"),
@@ -58,6 +80,7 @@ def test_a_broken_record_file_is_named_and_costs_nothing(visit):
     ]:
         player.open_file(json.dumps(values))
         expect(player.status).to_contain_text(cause)
+        expect(player.status).to_contain_text(re.compile(r"\. (Choose a file|Show it with|Upgrade)"))
     player.open_file(json.dumps(good)[:-5])
     expect(player.status).to_contain_text("not JSON")
     player.expect_position(after([416]))
@@ -96,6 +119,10 @@ def test_an_agent_has_no_move_once_the_hand_has_finished_itself(visit):
     player.press("Step")
     expect(player.status).to_have_text("The hand is won.", timeout=5000)
     assert after(player.saved_hand()["moves"]).won
+    player.page.select_option("#agent", "random")
+    expect(player.status).to_have_text("")
+    player.press("Can it be won?")
+    expect(player.status).to_have_text("The hand is won.")
 
 
 def test_every_button_acts_on_the_record_that_is_shown(visit):
@@ -152,7 +179,7 @@ def test_a_file_outlasts_a_new_theme_another_tab_and_a_return_to_the_hand(visit,
         player.expect_position(shown)
 
 
-def test_one_question_is_open_at_a_time_and_a_failure_is_named(visit):
+def test_one_question_is_open_at_a_time_no_step_is_lost_and_a_failure_is_named(visit):
     player, legal = visit(LINK, served=True), after([]).legal_moves()
     held = player.hold("agents/*")
     player.press("Agent")
@@ -165,9 +192,10 @@ def test_one_question_is_open_at_a_time_and_a_failure_is_named(visit):
     for _ in range(3):
         player.press("Step")
     player.wait_for(held, 2)
-    held[1].fulfill(json={"actions": [416]})
-    player.expect_moves(1)
-    player.expect_position(after([416]))
+    line = solve(after([])).actions
+    held[1].fulfill(json={"actions": line})
+    player.expect_moves(3)
+    player.expect_position(after(line[:3]))
     assert [route.request.url.rpartition("/")[2] for route in held] == ["heuristic", "random"]
     player.page.route("**/api/solve", lambda route: route.fulfill(status=500, body="Internal Server Error"))
     player.press("Can it be won?")

@@ -7,7 +7,7 @@ from dragon_env import Game, solve
 from dragon_env.engine.deals import numbered_deck
 from helpers import position, shuffle_unseen
 from plain import numbered_layout, replay
-from player import FOLLOW_HINTS, after, returns_to_a_position
+from player import FOLLOW_HINTS, after, returns_to_a_position, takes_back
 
 
 def test_the_shuffles_agree(visit):
@@ -43,6 +43,7 @@ def test_hints_never_loop_never_peek_and_give_up_only_on_a_lost_hand(visit, game
         moves, verdict = player.run(FOLLOW_HINTS, {"game": game, "layout": layout, "most": 1000})
         played = after(moves, game, deal)
         assert not returns_to_a_position(played)
+        assert not takes_back(played)
         if verdict == "none":
             ended += 1
             assert played.won or solve(played, 100_000).winnable is not True
@@ -55,7 +56,8 @@ def test_no_advice_makes_hints_return_to_a_position(visit, game):
     player = visit()
     for deal in range(12):
         moves, _ = player.run(FOLLOW_HINTS, {"game": game, "deal": str(deal), "advised": 40, "most": 60})
-        assert not returns_to_a_position(after(moves, game, deal))
+        assert not returns_to_a_position(played := after(moves, game, deal))
+        assert not takes_back(played)
 
 
 def test_a_hand_finishes_itself_only_when_that_is_certain(visit):

@@ -26,11 +26,11 @@ function start() {
   history.replaceState(null, "", location.pathname);
   try {
     const game = gameName(link.get("game") ?? "dragon");
-    if (link.has("deal")) table.openDeal(game, dealNumber(link.get("deal")));
-    else if (link.has("game")) table.openGame(game);
-    else table.begin(table.hand);
+    if (link.has("deal")) table.openDeal(game, dealNumber(link.get("deal")), true);
+    else if (link.has("game")) table.openGame(game, true);
+    else table.begin(table.hand, { isGlance: true });
   } catch (error) {
-    table.begin(table.hand);
+    table.begin(table.hand, { isGlance: true });
     say(`That link cannot be opened: ${reasonOf(error)}.`);
   }
 }

@@ -1,6 +1,6 @@
 // The cards on the screen: where each rests, what a screen reader calls it, and which has the focus.
 import { face } from "./faces.js";
-import { MARGIN, fanned, legibleStrip, lowered, measure, overlap, spanning, spread } from "./layout.js";
+import { MARGIN, fanned, legibleStrip, measure, overlap, spanning, spread, withPileLowered, withShelfLowered } from "./layout.js";
 import { FOUNDATION, STOCK_ACTION, isRed, suitOf } from "./rules.js";
 import { cardName, count } from "./words.js";
 
@@ -10,12 +10,16 @@ import { cardName, count } from "./words.js";
 
 const RESERVE_FAN = 0.14;
 const WASTE_FAN = 0.46;
+const SHELF_LAYER = 60; // above any pile's cards
+const FLIGHT_LAYER = 200;
 export const STILL = matchMedia("(prefers-reduced-motion: reduce)");
 
 /** @param {HTMLElement} parent @param {string} className @returns {HTMLElement} */
 function addButton(parent, className) {
   return parent.appendChild(Object.assign(document.createElement("button"), { className, tabIndex: -1 }));
 }
+
+const dotAt = (/** @type {Point} */ point) => ({ ...point, width: 1, height: 1 });
 
 export class Board {
   /** The cards that move with each card that can be picked up. @type {Map<HTMLElement, number[]>} */
@@ -74,6 +78,21 @@ export class Board {
     return spots.map((column) => column.flatMap((spot) => this.#itemsOn(spot))).filter((items) => items.length);
   }
 
+  /** What lies above the piles, from the left. On a screen that is sideways, nothing does. */
+  get topRow() {
+    return this.#layout.isSideways ? [] : this.#shelved;
+  }
+
+  /** How far the board can scroll before the foundations start to leave the view. */
+  get foundationsTop() {
+    return this.#layout.shelf.y;
+  }
+
+  /** The items of the stock, the waste and the foundations. */
+  get #shelved() {
+    return [this.stock, this.waste, ...this.foundations].flatMap((spot) => this.#itemsOn(spot));
+  }
+
   /** @param {HTMLElement} [item] */
   focus(item = this.#stop) {
     this.#makeStop(item);
@@ -91,8 +110,15 @@ export class Board {
   itemAt(point) {
     const layout = this.#layout;
     const fan = spanning(layout.waste, fanned(layout, layout.waste, WASTE_FAN * ((this.#position?.rules.draw ?? 1) - 1)));
-    const dot = { ...point, width: 1, height: 1 };
-    return [...this.#reach].reverse().find(([, { box, spot }]) => overlap(spot === this.waste ? fan : box, dot))?.[0];
+    const dot = dotAt(point);
+    const under = [...this.#reach].filter(([, { box, spot }]) => overlap(spot === this.waste ? fan : box, dot));
+    return under.map(([item]) => item).filter((item) => !overlap(layout.shelf, dot) || this.#shelved.includes(item)).at(-1);
+  }
+
+  /** Where a press holds an item: where it is, or by the middle if it is elsewhere on the waste's fan. @param {HTMLElement} item @param {Point} point */
+  gripOf(item, point) {
+    const box = this.#reach.get(item)?.box;
+    return !box || overlap(box, dotAt(point)) ? point : { x: box.x + box.width / 2, y: box.y + box.height / 2 };
   }
 
   /** The place that a dragged item covers most, unless it came from there. @param {HTMLElement} item @param {Point} shift */
@@ -100,9 +126,10 @@ export class Board {
     const from = this.#reach.get(item);
     if (!from) return undefined;
     const held = { ...from.box, x: from.box.x + shift.x, y: from.box.y + shift.y };
-    const { piles, foundations } = this.#layout;
+    const { piles, foundations, shelf } = this.#layout;
+    const below = (/** @type {Box} */ box) => ({ ...box, y: shelf.height ? shelf.y + shelf.height : box.y, height: Infinity });
     const places = [
-      ...piles.map((box, to) => ({ spot: this.piles[to], to, slot: undefined, box: { ...box, height: Infinity } })),
+      ...piles.map((box, to) => ({ spot: this.piles[to], to, slot: undefined, box: below(box) })),
       ...foundations.map((box, slot) => ({ spot: this.foundations[slot], to: FOUNDATION, slot, box })),
     ];
     const [best] = places.sort((a, b) => overlap(b.box, held) - overlap(a.box, held));
@@ -146,10 +173,16 @@ export class Board {
     const { top, bottom, wholeBottom } = this.#extent(items);
     if (bottom - top <= this.frame.clientHeight) return;
     const view = wholeBottom - this.frame.clientHeight;
-    [...this.piles.map((pile) => [pile]), this.foundations].forEach((spots, place) => {
-      const own = this.#extent(spots.flatMap((spot) => this.#itemsOn(spot)).filter((item) => items.includes(item)));
-      // A whole place comes into view, as far as that leaves its own items in it.
-      if (own.top < view) this.#layout = lowered(this.#layout, place, Math.min(view, bottom - own.bottom));
+    // A whole place comes into view, as far as that leaves its own items in it.
+    const dropOf = (/** @type {HTMLElement[]} */ place, covered = 0, covers = 0) => {
+      const own = this.#extent(place.filter((item) => items.includes(item)));
+      return own.top < view + covered ? Math.max(Math.min(view, bottom - own.bottom - covers), 0) : 0;
+    };
+    const { height } = this.#layout.shelf;
+    const shelfDrop = dropOf(this.#shelved, 0, height);
+    this.#layout = withShelfLowered(this.#layout, shelfDrop);
+    this.piles.forEach((spot, pile) => {
+      this.#layout = withPileLowered(this.#layout, pile, dropOf(this.#itemsOn(spot), shelfDrop && height));
     });
     this.#place(position);
   }
@@ -163,7 +196,9 @@ export class Board {
     position.piles.forEach((_, pile) => this.#placePile(position, pile));
     const height = Math.floor(Math.max(...[...this.#reach.values()].map(({ box }) => box.y + box.height)) + MARGIN);
     this.element.style.height = `${height}px`;
-    this.element.classList.toggle("scrolls", height > this.frame.clientHeight);
+    const { shelf } = this.#layout;
+    this.element.style.setProperty("--shelf-top", `${shelf.y}px`);
+    this.element.style.setProperty("--shelf-height", `${shelf.y && shelf.height}px`);
   }
 
   /** @param {Position} position */
@@ -173,17 +208,17 @@ export class Board {
     const label = stock.length ? `${name}, ${count(stock.length, "card")}` : waste.length ? "Turn the waste over" : "";
     const inStock = (/** @type {number} */ at) => fanned(layout, layout.stock, rules.draw ? 0 : RESERVE_FAN * at);
     const whole = spanning(layout.stock, inStock(Math.max(stock.length - 1, 0)));
-    this.#put(this.stock, whole, 60, label);
+    this.#put(this.stock, whole, SHELF_LAYER + 60, label);
     Object.assign(this.stock.style, { width: `${whole.width}px`, height: `${whole.height}px` });
     this.stock.dataset.left = String(stock.length || "");
     this.stock.dataset.state = stock.length ? "full" : waste.length ? "again" : "done";
-    stock.forEach((card, at) => this.#putCard(card, inStock(stock.length - 1 - at), stock.length - at, false));
+    stock.forEach((card, at) => this.#putCard(card, inStock(stock.length - 1 - at), SHELF_LAYER + stock.length - at, false));
     this.waste.hidden = !rules.draw;
-    this.#put(this.waste, layout.waste, 0, rules.draw && !waste.length ? "Waste, empty" : "");
+    this.#put(this.waste, layout.waste, SHELF_LAYER, rules.draw && !waste.length ? "Waste, empty" : "");
     waste.forEach((card, at) => {
       const place = Math.max(at - Math.max(waste.length - rules.draw, 0), 0);
       const top = at === waste.length - 1 ? { spot: this.waste, name: "waste" } : undefined;
-      this.#putCard(card, fanned(layout, layout.waste, WASTE_FAN * place), 25 + at, true, top);
+      this.#putCard(card, fanned(layout, layout.waste, WASTE_FAN * place), SHELF_LAYER + 25 + at, true, top);
       this.cards[card].classList.toggle("in-fan", !top && !layout.isSideways);
     });
   }
@@ -192,10 +227,10 @@ export class Board {
   #placeFoundation({ home }, suit) {
     const slot = this.#slots[suit];
     const [spot, box] = [this.foundations[slot], this.#layout.foundations[slot]];
-    this.#put(spot, box, 14 * slot, home[suit] ? "" : "Empty foundation");
+    this.#put(spot, box, SHELF_LAYER + 14 * slot, home[suit] ? "" : "Empty foundation");
     for (let rank = 0; rank < home[suit]; rank++) {
       const top = rank === home[suit] - 1 ? { spot, name: "foundation" } : undefined;
-      this.#putCard(13 * suit + rank, box, 14 * slot + rank, true, top);
+      this.#putCard(13 * suit + rank, box, SHELF_LAYER + 14 * slot + rank, true, top);
     }
   }
 
@@ -215,7 +250,7 @@ export class Board {
   #put(item, box, layer, label, spot = item) {
     // A card in flight to another column passes over the others.
     const flies = item.classList.contains("card") && (item.dataset.x ?? String(box.x)) !== String(box.x);
-    if (flies && !STILL.matches) item.animate({ zIndex: [100 + layer, 100 + layer] }, 220);
+    if (flies && !STILL.matches) item.animate({ zIndex: [FLIGHT_LAYER + layer, FLIGHT_LAYER + layer] }, 220);
     item.dataset.x = String(box.x);
     item.style.translate = `${Math.round(box.x)}px ${Math.round(box.y)}px`;
     item.style.setProperty("--layer", String(layer));

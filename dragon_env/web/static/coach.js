@@ -11,8 +11,10 @@ const WATCH_MILLISECONDS = 450;
 export class Coach {
   /** The agent's remaining moves, which hold only at one position. @type {{at?: Position, moves: number[]}} */
   #line = { moves: [] };
-  /** @type {{path: string, request: AbortController, use: (answer: any) => void} | undefined} */
+  /** @type {{path: string, request: AbortController} | undefined} */
   #question;
+  /** What each press that waits for the agent will do with its move. @type {((action: number) => void)[]} */
+  #waiting = [];
   #timer = 0;
   #watching = false;
 
@@ -21,7 +23,7 @@ export class Coach {
     this.table = table;
     table.addEventListener("change", () => {
       this.#stop();
-      byId("step").disabled = byId("watch").disabled = Boolean(table.record);
+      byId("step").disabled = byId("watch").disabled = byId("coach-note").hidden = Boolean(table.record);
     });
     byId("agent").addEventListener("change", () => {
       this.#stop();
@@ -55,14 +57,15 @@ export class Coach {
   #dropQuestion() {
     this.#question?.request.abort();
     this.#question = undefined;
+    this.#waiting = [];
   }
 
   /** Asking the same again starts no second search. @param {string} path @param {Parameters<typeof ask>[1]} about @param {(answer: any) => void} use */
   async #ask(path, about, use) {
     say("Thinking…");
-    if (this.#question?.path === path) return void (this.#question.use = use);
+    if (this.#question?.path === path) return;
     this.#dropQuestion();
-    const question = (this.#question = { path, request: new AbortController(), use });
+    const question = (this.#question = { path, request: new AbortController() });
     const answer = await ask(path, about, question.request.signal).catch((error) => {
       if (this.#question !== question) return;
       this.#stop();
@@ -71,17 +74,18 @@ export class Coach {
     if (this.#question !== question) return;
     this.#question = undefined;
     say("");
-    question.use(answer);
+    use(answer);
   }
 
   /** @param {(action: number) => void} use */
   #withMove(use) {
     const { shown } = this.table;
     if (this.#line.at !== shown.position) {
-      return void this.#ask(`agents/${byId("agent").value}`, shown, ({ actions }) => {
+      this.#ask(`agents/${byId("agent").value}`, shown, ({ actions }) => {
         this.#line = { at: shown.position, moves: actions };
-        this.#withMove(use);
+        for (const waiting of this.#waiting.splice(0)) this.#withMove(waiting);
       });
+      return void this.#waiting.push(use);
     }
     this.#dropQuestion();
     if (this.#line.moves.length) return use(this.#line.moves[0]);
@@ -102,15 +106,17 @@ export class Coach {
     clearTimeout(this.#timer);
     this.#watching = on;
     byId("watch").textContent = on ? "Pause" : "Watch";
-    const next = (/** @type {number} */ action) => {
-      if (!this.#watching) return;
-      this.#play(action);
-      this.#watch(!this.table.hand.won, WATCH_MILLISECONDS);
-    };
-    if (on) this.#timer = setTimeout(() => this.#withMove(next), delay);
+    this.#waiting = this.#waiting.filter((use) => use !== this.#playOn);
+    if (on) this.#timer = setTimeout(() => this.#withMove(this.#playOn), delay);
   }
 
+  #playOn = (/** @type {number} */ action) => {
+    this.#play(action);
+    this.#watch(!this.table.hand.won, WATCH_MILLISECONDS);
+  };
+
   #solve() {
+    if (isWon(this.table.shown.position)) return say("The hand is won.");
     this.#ask("solve", this.table.shown, ({ winnable }) => {
       if (winnable === null) say("The solver could not decide in its time.");
       else if (winnable) say("This hand can still be won, by someone who knows the hidden cards.");

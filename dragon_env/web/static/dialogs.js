@@ -32,12 +32,13 @@ function showHelp(game) {
 
 /** @param {Table} table */
 function showRecent(table) {
-  const buttons = table.saved.hands
-    .filter(({ id, moves }) => moves.length || id === table.hand.id)
+  const { hand, saved } = table;
+  const buttons = (saved.hands.some(({ id }) => id === hand.id) ? saved.hands : [hand.toJSON(), ...saved.hands])
+    .filter(({ id, moves }) => moves.length || id === hand.id)
     .map((stored) => {
       const button = document.createElement("button");
-      const state = stored.id === table.hand.id ? " (in play)" : stored.won ? " (won)" : "";
-      const title = withText("strong", gameTitle(stored.game) + state);
+      const state = [stored.id === hand.id && "in play", stored.won && "won", stored.helped && "assisted"].filter(Boolean);
+      const title = withText("strong", gameTitle(stored.game) + (state.length ? ` (${state.join(", ")})` : ""));
       button.append(title, " ", withText("small", `${dealTitle(stored)}: ${count(stored.moves.length, "move")}`));
       button.addEventListener("click", () => {
         byId("recent").close();

@@ -6,10 +6,16 @@ import { FOUNDATION, dealOfSeed, isWon, play, rankOf, suitOf } from "./rules.js"
 
 /** @typedef {import('./records.js').Played & {id: string, daily?: string, helped: boolean, dismissed?: true, won: boolean}} StoredHand */
 
+/** @param {{moves: number[], won: boolean} | undefined} hand */
+export const isUnderWay = (hand) => Boolean(hand?.moves.length && !hand.won);
+
 const randomBits = () => crypto.getRandomValues(new BigUint64Array(1))[0];
 export const newId = () => randomBits().toString(36);
 
 export class Hand {
+  /** The moves that can be made again, the next one last. @type {{action: number, slot: number, helped: boolean}[]} */
+  #undone = [];
+
   /** @param {any} stored A record, or what `toJSON` gave. Anything else throws. */
   constructor(stored) {
     const { game, deal, layout, moves } = readPlayed(stored);
@@ -29,8 +35,8 @@ export class Hand {
     this.daily = isDate(stored.daily) ? stored.daily : undefined;
     /** How many of the last moves the page made by itself, to finish. */
     this.automatic = Number.isInteger(stored.automatic) && this.won ? Math.max(stored.automatic, 0) : 0;
-    /** Whether an agent or a record has played on it, so that a win is not the player's. */
-    this.helped = stored.helped === true;
+    /** Whether an agent or a record has played since it was last at move 0, so that a win is not the player's. */
+    this.helped = stored.helped === true && moves.length > 0;
     /** Whether the banner for its win was closed. @type {true | undefined} */
     this.dismissed = (stored.dismissed === true && this.won) || undefined;
   }
@@ -65,6 +71,7 @@ export class Hand {
     const rest = certainFinish(this.now) ?? [];
     for (const move of rest) this.#push(move);
     this.automatic = rest.length;
+    this.#undone = [];
   }
 
   /** @param {number} action @param {number} [wanted] */
@@ -81,10 +88,23 @@ export class Hand {
   }
 
   undo() {
-    this.moves.length = Math.max(this.moves.length - this.automatic - 1, 0);
-    this.positions.length = this.moves.length + 1;
+    const kept = Math.max(this.moves.length - this.automatic - 1, 0);
+    const [action] = this.moves.splice(kept);
+    this.#undone.push({ action, slot: this.slots[suitOf(action >> 3)], helped: this.helped });
+    this.positions.length = kept + 1;
+    this.helped &&= kept > 0;
     this.automatic = 0;
     this.dismissed = undefined;
+  }
+
+  /** Make the move that was last undone. Returns whether there was one. */
+  redo() {
+    const [later, next] = [this.#undone.slice(0, -1), this.#undone.at(-1)];
+    if (!next) return false;
+    this.play(next.action, next.slot);
+    this.helped ||= next.helped;
+    if (!this.won) this.#undone = later;
+    return true;
   }
 }
 

@@ -1,8 +1,9 @@
 // The search for a hint. Nothing here depends on a card that the player has not seen.
-import { FOUNDATION, KING, STOCK_ACTION, cardsHome, fits, isWon, legalMoves, play, rankOf } from "./rules.js";
+import { FOUNDATION, KING, STOCK_ACTION, cardsHome, fits, isWon, legalMoves, movesOf, play, rankOf } from "./rules.js";
 
 /** @typedef {import('./rules.js').Position} Position */
 /** Moves to make in turn; "none" is proved, and "unsure" means that the search grew too long. @typedef {number[] | "none" | "unsure"} Way */
+/** What a way may not return to: positions by `keyOf`, and cards' places by `seatOf`. @typedef {{keys: Set<string>, seats: Set<string>}} Past */
 
 const MOST_POSITIONS = 4000;
 
@@ -37,6 +38,9 @@ export function isIdle(position, action) {
   return pile < 0 ? position.rules.sameSuit : index === 0 && !position.piles[to].length;
 }
 
+/** Whether a card that can go home is of no use in the piles. @param {Position} position @param {number} card */
+const isSpare = ({ rules, home }, card) => rules.sameSuit || rankOf(card) <= Math.min(...home) + 1;
+
 /** Which of several useful moves to suggest. @param {Position} position @param {number} action */
 function appeal(position, action) {
   if (action === STOCK_ACTION) return position.rules.draw ? 1 : 3;
@@ -44,65 +48,111 @@ function appeal(position, action) {
   const { index, turns } = locate(position, card);
   const fillsPile = to !== FOUNDATION && !position.piles[to].length && !position.rules.kingsOnly;
   if (fillsPile) return turns ? 4 + index / 10 : rankOf(card) === KING ? 3.5 : 2;
-  if (to === FOUNDATION && (position.rules.sameSuit || rankOf(card) <= Math.min(...position.home) + 1)) return 9;
+  if (to === FOUNDATION && isSpare(position, card)) return 9;
   return turns ? 8 + index / 10 : index === 0 ? 7 : to === FOUNDATION ? 5 : 6;
 }
 
-/** Equal for positions that differ only in the order of their piles, where that cannot matter. @param {Position} position */
+/**
+ * Equal for positions between two final moves that differ only by draws, or in the order of their piles where that
+ * cannot matter. @param {Position} position
+ */
 function keyOf(position) {
   const piles = position.piles.map((pile, at) => `${position.down[at]}:${pile.slice(position.down[at])}`);
   const fixed = piles.splice(0, awaitsReserve(position) ? position.stock.length : 0);
-  return `${fixed.join("|")}/${piles.sort().join("|")}/${position.waste.length}`;
+  return `${fixed.join("|")}/${piles.sort().join("|")}`;
+}
+
+/** A card and what it lies on. All empty piles are alike. @param {Position} position @param {number} card */
+function seatOf(position, card) {
+  const { pile, index } = locate(position, card);
+  return `${card} on ${pile < 0 ? "home" : position.piles[pile][index - 1]}`;
+}
+
+/** The positions that some reversible moves passed, and the places that their cards left. @param {Position[]} positions @param {number[]} moves @returns {Past} */
+function pastOf(positions, moves) {
+  const seats = moves.flatMap((action, at) => (action === STOCK_ACTION ? [] : seatOf(positions[at], action >> 3)));
+  return { keys: new Set(positions.map(keyOf)), seats: new Set(seats) };
+}
+
+/** The draws that bring each seen card to the top of the waste, where any do. @param {Position} position */
+function drawsToCards(position) {
+  /** @type {Map<number, number[]>} */
+  const draws = new Map();
+  const most = position.rules.draw ? 2 * (position.stock.length + position.waste.length + 1) : 0;
+  for (let count = 0; count < most; count++) {
+    const top = position.waste.at(-1);
+    if (top !== undefined && !draws.has(top)) draws.set(top, Array(count).fill(STOCK_ACTION));
+    if (isFinal(position, STOCK_ACTION)) break;
+    position = play(position, STOCK_ACTION);
+  }
+  return draws;
+}
+
+/** The line for an advised move: any draws that its card needs, and no stop on a spare card's way home. @param {Position} position @param {number} action */
+export function lineFor(position, action) {
+  const [card, home] = [action >> 3, action | FOUNDATION];
+  const draws = drawsToCards(position).get(card) ?? [];
+  const goesHome = isSpare(position, card) && legalMoves(draws.reduce(play, position)).includes(home);
+  return [...draws, goesHome ? home : action];
 }
 
 /**
- * The shortest way to a final move, to the win, or to a standing above the one given.
- * @param {Position} start @param {Iterable<string>} avoided Keys of positions that it may not pass.
+ * The shortest way to a final move, to the win, or to a standing above the one given. Draws change nothing else, so
+ * they wait until the end, and count as one step with the move of the card that they bring.
+ * @param {Position} start @param {Past} past
  * @returns {Way}
  */
-function shortestWay(start, avoided, above = Infinity) {
-  const met = new Set(avoided).add(keyOf(start));
+function shortestWay(start, { keys, seats }, above = Infinity) {
+  const met = new Set(keys).add(keyOf(start));
   const most = met.size + MOST_POSITIONS;
+  const inStock = [...drawsToCards(start)].filter(([, draws]) => draws.length);
   let layer = [{ position: start, line: /** @type {number[]} */ ([]) }];
   while (layer.length) {
     /** @type {typeof layer} */
     const next = [];
-    /** @type {{line: number[], appeal: number} | undefined} */
-    let found;
+    /** @type {{line: number[], appeal: number}[]} */
+    const found = [];
     for (const { position, line } of layer) {
       for (const action of legalMoves(position).filter((move) => !isIdle(position, move))) {
         const after = isFinal(position, action) ? undefined : play(position, action);
+        if (after && seats.has(seatOf(after, action >> 3))) continue;
         if (!after || isWon(after) || standing(after) > above) {
-          const rating = appeal(position, action);
-          if (!found || rating > found.appeal) found = { line: [...line, action], appeal: rating };
+          found.push({ line: [...line, action], appeal: appeal(position, action) });
         } else if (met.size < met.add(keyOf(after)).size) next.push({ position: after, line: [...line, action] });
       }
-      if (!found && met.size > most) return "unsure";
+      for (const [card, draws] of inStock) {
+        for (const action of movesOf(position, card)) {
+          found.push({ line: [...line, ...draws, action], appeal: appeal(position, action) / 10 - draws.length });
+        }
+      }
+      if (!found.length && met.size > most) return "unsure";
     }
-    if (found) return found.line;
+    if (found.length) return found.reduce((best, one) => (one.appeal > best.appeal ? one : best)).line;
     layer = next;
   }
   return "none";
 }
 
 /**
- * Whether a line, and some way after it, get to a final move with no return to a position.
- * @param {Position} position @param {number[]} line @param {string[]} visited
+ * Whether a line, and some way after it, get to a final move and take nothing back.
+ * @param {Position} position @param {number[]} line @param {Past} past
  */
-function leadsOn(position, line, visited) {
-  const met = new Set(visited);
+function leadsOn(position, line, past) {
+  const [keys, seats] = [new Set(past.keys), new Set(past.seats)];
   for (const action of line) {
     if (isFinal(position, action)) return true;
+    if (action === STOCK_ACTION) return line.at(-1) !== STOCK_ACTION; // the move of a drawn card is final
+    seats.add(seatOf(position, action >> 3));
     position = play(position, action);
-    if (met.size === met.add(keyOf(position)).size) return false;
+    if (seats.has(seatOf(position, action >> 3)) || keys.size === keys.add(keyOf(position)).size) return false;
   }
-  return isWon(position) || Array.isArray(shortestWay(position, met));
+  return isWon(position) || Array.isArray(shortestWay(position, { keys, seats }));
 }
 
 /**
  * The first of the advised lines that leads on, or else the shortest way to make headway: a final move, or a standing
- * above any since the last one. So hints return to no position, unless the player's own moves have left no other way.
- * Whether the answer is "none" does not depend on the advice.
+ * above any since the last one. So between two final moves, hints put no card back and return to no position, unless
+ * no other way is left. Whether the answer is "none" does not depend on the advice.
  * @param {Position[]} positions The hand so far, ending with the present.
  * @param {number[]} moves
  * @param {number[][]} [advised]
@@ -113,22 +163,14 @@ export function hint(positions, moves, advised = []) {
   let first = moves.length;
   while (first > 0 && !isFinal(positions[first - 1], moves[first - 1])) first--;
   const stretch = positions.slice(first, moves.length + 1);
-  const visited = stretch.map(keyOf);
-  const headway = shortestWay(now, visited, Math.max(...stretch.map(standing)));
-  const chosen = [...advised, headway].find((line) => Array.isArray(line) && leadsOn(now, line, visited));
+  const past = pastOf(stretch, moves.slice(first));
+  const headway = shortestWay(now, past, Math.max(...stretch.map(standing)));
+  const chosen = [...advised, headway].find((line) => Array.isArray(line) && leadsOn(now, line, past));
   if (chosen) return chosen;
-  const onward = Array.isArray(headway) ? shortestWay(now, visited) : headway;
-  const final = onward === "none" ? shortestWay(now, []) : onward;
-  return Array.isArray(final) || headway === "none" ? final : headway;
-}
-
-/** The draws that bring a move's card to the top of the waste, and the move. @param {Position} position @param {number} action */
-export function withDraws(position, action) {
-  const line = [];
-  for (let left = 2 * (position.stock.length + position.waste.length + 1); left > 0; left--) {
-    if (legalMoves(position).includes(action)) return [...line, action];
-    line.push(STOCK_ACTION);
-    position = play(position, STOCK_ACTION);
+  /** @type {Way} */
+  let final = "none";
+  for (const shunned of [past, { ...past, seats: new Set() }, pastOf([], [])]) {
+    if (final === "none") final = shortestWay(now, shunned);
   }
-  return undefined;
+  return Array.isArray(final) || headway === "none" ? final : headway;
 }

@@ -1,6 +1,6 @@
 // The Hint button, and the bar that says when no useful move is left.
 import { byId, onClicks, say } from "./dom.js";
-import { hint, isFinal, withDraws } from "./headway.js";
+import { hint, isFinal, lineFor } from "./headway.js";
 import { adviceOn } from "./judge.js";
 import { FOUNDATION, STOCK_ACTION, isWon } from "./rules.js";
 import { ask, isServed } from "./server.js";
@@ -42,7 +42,7 @@ const ownWay = (/** @type {Shown} */ shown) => ownWays.of(shown.position, () => 
 async function advisedLines(shown) {
   const { position } = shown;
   const hopeful = (await adviceOn(shown)).filter(({ win_chance }) => win_chance > 0);
-  const lines = hopeful.map(({ action, win_chance }) => ({ way: [action], chance: win_chance }));
+  const lines = hopeful.map(({ action, win_chance }) => ({ way: lineFor(position, action), chance: win_chance }));
   if (!position.rules.draw) return lines;
   const cardMoves = lines.filter(({ way }) => way[0] !== STOCK_ACTION);
   const [best] = lines;
@@ -53,8 +53,7 @@ async function advisedLines(shown) {
     return [...cardMoves.filter(({ way, chance }) => gains(way[0]) && chance > best.chance - NOISE).slice(0, 1), best];
   }
   const { action } = await ask("aim", shown);
-  const way = action === null ? undefined : withDraws(position, action);
-  return way ? [{ ...best, way }, ...cardMoves] : cardMoves;
+  return action === null ? cardMoves : [{ ...best, way: lineFor(position, action) }, ...cardMoves];
 }
 
 /** The judge's hint. The page's own stands in where the judge has none, or is slow. @param {Shown} shown @returns {Promise<Hint>} */

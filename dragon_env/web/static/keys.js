@@ -4,15 +4,16 @@ import { byId } from "./dom.js";
 /** @typedef {import('./board.js').Board} Board */
 /** @typedef {import('./player.js').Player} Player */
 
-/** Where an arrow key leads from an item. @param {HTMLElement[][]} columns @param {HTMLElement} item @param {string} key */
-function neighbour(columns, item, key) {
-  const column = columns.findIndex((items) => items.includes(item));
-  if (column < 0) return undefined;
-  const [items, row] = [columns[column], columns[column].indexOf(item)];
+/** Where an arrow key leads from an item. @param {Board} board @param {HTMLElement} item @param {string} key */
+function neighbour({ columns, topRow }, item, key) {
+  const items = columns.find((column) => column.includes(item));
+  if (!items) return undefined;
+  const across = topRow.includes(item) ? topRow : columns.map((column) => column.at(-1));
+  const [column, row] = [topRow.includes(item) ? topRow.indexOf(item) : columns.indexOf(items), items.indexOf(item)];
   /** @type {Record<string, HTMLElement | undefined>} */
   const arrows = {
-    ArrowLeft: columns.at(column - 1)?.at(-1),
-    ArrowRight: columns[(column + 1) % columns.length].at(-1),
+    ArrowLeft: across.at(column - 1),
+    ArrowRight: across[(column + 1) % across.length],
     ArrowUp: items.at(row - 1),
     ArrowDown: items[(row + 1) % items.length],
   };
@@ -24,22 +25,34 @@ export function listenToKeys(board, player) {
   board.element.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const item = /** @type {HTMLElement} */ (event.target);
-    const [next, to] = [neighbour(board.columns, item, event.key), [..."1234567f"].indexOf(event.key.toLowerCase())];
+    const [next, to] = [neighbour(board, item, event.key), [..."1234567f"].indexOf(event.key.toLowerCase())];
     if (next) board.focus(next);
     else if (to >= 0) player.send(item, to);
     else return;
     event.preventDefault();
   });
 
+  const [undo, redo] = [() => byId("undo").click(), () => player.table.redo()];
+  /** @type {Record<string, (() => void) | undefined>} */
+  const shortcuts = {
+    d: () => board.stock.click(),
+    h: () => byId("hint").click(),
+    u: undo,
+    r: redo,
+    "Control+z": undo,
+    "Control+Shift+z": redo,
+    "Control+y": redo,
+  };
   addEventListener("keydown", (event) => {
-    if (event.altKey || document.querySelector("dialog[open]")) return;
-    const undo = byId("undo");
-    /** @type {Record<string, HTMLElement>} */
-    const buttons = event.ctrlKey || event.metaKey ? { z: undo } : { u: undo, h: byId("hint"), d: board.stock };
-    const [button, isAdrift] = [buttons[event.key.toLowerCase()], event.target === document.body];
-    if (!button && !(isAdrift && event.key.startsWith("Arrow"))) return;
+    const target = /** @type {HTMLElement} */ (event.target);
+    if (event.altKey || event.defaultPrevented || target.matches(".typed") || document.querySelector("dialog[open]")) return;
+    const held = event.ctrlKey || event.metaKey ? `Control+${event.shiftKey ? "Shift+" : ""}` : "";
+    const shortcut = shortcuts[held + event.key.toLowerCase()];
+    // Lists and the slider have their own use for arrows.
+    const isArrow = !held && event.key.startsWith("Arrow") && !target.matches("select, input");
+    if (!shortcut && !isArrow) return;
     event.preventDefault(); // a list would jump to the entry that starts with this letter
-    if (isAdrift || event.target instanceof HTMLSelectElement) board.focus();
-    button?.click();
+    if (isArrow || target.matches("body, select")) board.focus();
+    shortcut?.();
   });
 }

@@ -1,5 +1,4 @@
 // The board's measures in pixels: how large the cards are, and where each place lies.
-import { FOUNDATION } from "./rules.js";
 
 /** @typedef {{x: number, y: number}} Point */
 /** @typedef {Point & {width: number, height: number}} Box */
@@ -31,6 +30,8 @@ export function measure(frame) {
     isSmall: width < 72,
     boardWidth: x(columns),
     bottom: frame.clientHeight - MARGIN - 1,
+    /** The strip that the top row takes. It covers the piles if it is lowered onto them. */
+    shelf: { x: 0, y: 0, width: x(columns), height: isSideways ? 0 : MARGIN + height + width / 10 },
     stock: boxAt(0),
     waste: isSideways ? boxAt(0, height + MARGIN) : boxAt(1),
     foundations: [0, 1, 2, 3].map((slot) => (isSideways ? boxAt(columns - 1, slot * foundationStep) : boxAt(3 + slot))),
@@ -38,14 +39,18 @@ export function measure(frame) {
   };
 }
 
-/**
- * The layout with one pile further down, or the foundations where they lie beside the piles.
- * @param {Layout} layout @param {number} place A pile, or the foundation. @param {number} drop
- */
-export function lowered(layout, place, drop) {
-  const lower = (/** @type {Box} */ box) => ({ ...box, y: box.y + drop });
-  if (place !== FOUNDATION) return { ...layout, piles: layout.piles.map((box, pile) => (pile === place ? lower(box) : box)) };
-  return layout.isSideways ? { ...layout, foundations: layout.foundations.map(lower) } : layout;
+/** @param {Box} box @param {number} drop */
+const lower = (box, drop) => ({ ...box, y: box.y + drop });
+
+/** The layout with one pile further down. @param {Layout} layout @param {number} pile @param {number} drop */
+export function withPileLowered(layout, pile, drop) {
+  return { ...layout, piles: layout.piles.map((box, at) => (at === pile ? lower(box, drop) : box)) };
+}
+
+/** The layout with the stock, the waste and the foundations further down. @param {Layout} layout @param {number} drop */
+export function withShelfLowered(layout, drop) {
+  const [shelf, stock, waste, ...foundations] = [layout.shelf, layout.stock, layout.waste, ...layout.foundations].map((box) => lower(box, drop));
+  return { ...layout, shelf, stock, waste, foundations };
 }
 
 /** A box moved along a fan, by a share of a card's width. @param {Layout} layout @param {Box} box @param {number} share */

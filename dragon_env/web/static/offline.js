@@ -43,38 +43,46 @@ const FILES = [
 let hasHostFailed = false;
 
 /**
- * Fetch a file and keep it. The copy forgets any redirect, as a browser refuses such a one for a page.
- * @param {Request | string} request @param {string} file @param {AbortSignal} [signal]
+ * A file in full. It forgets any redirect, as a browser refuses such a copy for a page.
+ * @param {Request | string} request @param {RequestInit} [options]
  */
-async function fetchAndKeep(request, file, signal) {
-  const response = await fetch(request, { signal });
+async function fetchWhole(request, options) {
+  const response = await fetch(request, options);
   if (response.type === "opaqueredirect") return response; // the browser follows it
-  if (!response.ok) throw new Error(`${file} has status ${response.status}`);
-  const copy = new Response(await response.blob(), { headers: response.headers });
-  await (await caches.open(CACHE)).put(file, copy.clone()).catch(() => {});
-  return copy;
+  if (!response.ok) throw new Error(`${response.url} has status ${response.status}`);
+  return new Response(await response.blob(), { headers: response.headers });
+}
+
+/** Renew all files or none, as those of two versions of the site do not work together. */
+async function keepAll() {
+  const copies = await Promise.all(FILES.map((file) => fetchWhole(file, { cache: "no-cache" })));
+  const cache = await caches.open(CACHE);
+  await Promise.all(FILES.map((file, at) => cache.put(file, copies[at])));
 }
 
 /** @param {Request} request @param {string} file */
 async function freshOrKept(request, file) {
-  if (request.mode === "navigate") hasHostFailed = false;
   const kept = await caches.match(file, { ignoreVary: true });
-  if (!kept) return fetchAndKeep(request, file);
+  if (!kept) return fetchWhole(request);
   if (hasHostFailed) return kept;
-  return fetchAndKeep(request, file, AbortSignal.timeout(PATIENCE_MILLISECONDS)).catch(() => {
+  return fetchWhole(request, { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) }).catch(() => {
     hasHostFailed = true;
     return kept;
   });
 }
 
 self.addEventListener("install", (/** @type {any} */ event) => {
-  const keepAll = Promise.all(FILES.map((file) => fetchAndKeep(file, file)));
-  event.waitUntil(keepAll.then(() => /** @type {any} */ (self).skipWaiting()));
+  event.waitUntil(keepAll().then(() => /** @type {any} */ (self).skipWaiting()));
 });
 
 self.addEventListener("activate", (/** @type {any} */ event) => event.waitUntil(/** @type {any} */ (self).clients.claim()));
 
 self.addEventListener("fetch", (/** @type {any} */ event) => {
   const file = event.request.url.split(/[?#]/)[0];
-  if (FILES.includes(file)) event.respondWith(freshOrKept(event.request, file));
+  if (!FILES.includes(file)) return;
+  const isVisit = event.request.mode === "navigate";
+  if (isVisit) hasHostFailed = false;
+  const answer = freshOrKept(event.request, file);
+  event.respondWith(answer);
+  if (isVisit) event.waitUntil(answer.then(keepAll).catch(() => {}));
 });

@@ -1,4 +1,5 @@
 // Game records, in the benchmark's format.
+import { reasonOf } from "./dom.js";
 import { GAMES } from "./games.js";
 import { LAST_DEAL, isWon, layOut, legalMoves, play, shuffle } from "./rules.js";
 
@@ -7,8 +8,21 @@ import { LAST_DEAL, isWon, layOut, legalMoves, play, shuffle } from "./rules.js"
 
 const MOST_MOVES = 10_000;
 const MOST_BYTES = 64 * 2 ** 20;
-const ELSEWHERE = 'The command "dragon watch" shows it';
+const WATCH_IT = 'Show it with the command "dragon watch FILE"';
+const MAKE_ONE = 'Choose a file from Export this game, or from the command "dragon eval --out FILE"';
 const NAMES = [..."CDHS"].flatMap((suit) => [..."A23456789TJQK"].map((rank) => rank + suit));
+
+/** A fault of a file that has a remedy of its own. */
+class Refusal extends Error {
+  /** @param {string} reason @param {string} remedy */
+  constructor(reason, remedy) {
+    super(reason);
+    this.remedy = remedy;
+  }
+}
+
+/** Why a file or one of its games cannot be opened, and what to do about it. @param {unknown} error */
+export const refusalOf = (error) => `${reasonOf(error)}. ${error instanceof Refusal ? error.remedy : MAKE_ONE}.`;
 
 /** A deal number as typed or stored, in plain digits. @param {unknown} value */
 export function dealNumber(value) {
@@ -68,7 +82,7 @@ export function readPlayed(values) {
 
 /** The games in a record or a result file. @param {File} file @returns {Promise<(Played & {won: boolean})[]>} */
 export async function readFile(file) {
-  if (file.size > MOST_BYTES) throw new Error("it is larger than 64 MB");
+  if (file.size > MOST_BYTES) throw new Refusal("it is larger than 64 MB", WATCH_IT);
   const text = await file.text();
   let values;
   try {
@@ -76,14 +90,15 @@ export async function readFile(file) {
   } catch {
     throw new Error("it is not JSON");
   }
+  if (values?.format === "dragon-summary") throw new Error("it is a summary, which has no moves");
   if (!["dragon-record", "dragon-result"].includes(values?.format)) throw new Error("it is not a game record");
-  if (values.version === 2) throw new Error(`it starts from a position under way, or has rules of its own. ${ELSEWHERE}`);
-  if ((values.version ?? 1) !== 1) throw new Error("it is from a later version of this page");
+  if (values.version === 2) throw new Refusal("it starts from a position under way, or has rules of its own", WATCH_IT);
+  if ((values.version ?? 1) !== 1) throw new Refusal("it is from a later version", "Upgrade the package, and reload this page");
   const records = values.format === "dragon-record" ? [values] : values.records;
   if (!Array.isArray(records) || !records.length) throw new Error("it holds no game");
   return records.map((record) => {
     if (record?.moves?.length > MOST_MOVES) throw new Error(`a game has over ${MOST_MOVES} moves`);
-    if (record?.game === "dragon-mini") throw new Error(`this page has no short decks. ${ELSEWHERE}`);
+    if (record?.game === "dragon-mini") throw new Refusal("this page has no short decks", WATCH_IT);
     return { ...readPlayed(record), won: record.won === true };
   });
 }

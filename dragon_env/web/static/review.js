@@ -1,8 +1,8 @@
 // Looking through a recorded game with a slider, and through the games of a file.
 import { byId, onClicks, reasonOf, say } from "./dom.js";
 import { RecordedHand } from "./hand.js";
-import { readFile } from "./records.js";
-import { describe } from "./words.js";
+import { dealNumber, readFile, refusalOf } from "./records.js";
+import { describe, sentence } from "./words.js";
 
 /** @typedef {import('./hand.js').Hand} Hand */
 
@@ -20,6 +20,7 @@ export class Review {
     table.addEventListener("change", () => this.#follow());
     slider.addEventListener("input", () => goTo(slider.valueAsNumber));
     byId("records").addEventListener("change", () => this.#choose(Number(byId("records").value)));
+    byId("find").addEventListener("change", () => this.#find(byId("find").value));
     byId("file").addEventListener("change", () => this.#openFile());
     onClicks({
       open: () => byId("file").click(),
@@ -43,7 +44,7 @@ export class Review {
     const inFile = this.#inFile?.hand === hand ? this.#inFile : undefined;
     if (inFile) inFile.at = at;
     byId("reopen").hidden = !this.#inFile || Boolean(inFile);
-    byId("records").hidden = !inFile || this.#games.length < 2;
+    byId("records").hidden = byId("find").hidden = !inFile || this.#games.length < 2;
     if (!this.table.record) return;
     byId("slider").max = String(hand.moves.length);
     byId("slider").valueAsNumber = at;
@@ -57,9 +58,23 @@ export class Review {
       this.#inFile = { index, hand: new RecordedHand(this.#games[index]), at: 0 };
       this.table.showRecord(this.#inFile.hand, 0);
     } catch (error) {
-      byId("records").value = String(this.#inFile?.index);
-      say(`That game cannot be opened: ${reasonOf(error)}.`);
+      say(`That game cannot be opened: ${refusalOf(error)}`);
     }
+    byId("records").value = String(this.#inFile?.index);
+  }
+
+  /** @param {string} typed */
+  #find(typed) {
+    if (!typed.trim()) return;
+    try {
+      const wanted = dealNumber(typed);
+      const index = this.#games.findIndex(({ deal }) => deal === wanted);
+      if (index < 0) say(`This file has no game of deal ${wanted}.`);
+      else this.#choose(index);
+    } catch (error) {
+      say(`${sentence(reasonOf(error))}.`);
+    }
+    byId("find").value = "";
   }
 
   async #openFile() {
@@ -70,14 +85,15 @@ export class Review {
       const hand = new RecordedHand(games[0]);
       const list = new DocumentFragment();
       games.forEach(({ deal, won }, at) => {
-        list.append(new Option(`${deal ? `Deal ${deal}` : `Game ${at + 1}`}: ${won ? "won" : "lost"}`, String(at)));
+        // The number comes first, so that typing it in the list finds it.
+        list.append(new Option(`${deal ?? `Game ${at + 1}`}: ${won ? "won" : "lost"}`, String(at)));
       });
       byId("records").replaceChildren(list);
       byId("reopen").textContent = `Back to ${file.name}`;
       [this.#games, this.#inFile] = [games, { index: 0, hand, at: 0 }];
       this.#open(hand, 0);
     } catch (error) {
-      say(`That file cannot be opened: ${reasonOf(error)}.`);
+      say(`That file cannot be opened: ${refusalOf(error)}`);
     }
     byId("file").value = "";
   }

@@ -72,18 +72,25 @@ export function fits(rules, card, top) {
   return matches && rankOf(card) === rankOf(top) - 1;
 }
 
+/** Where a card could go once it is free, as actions. @param {Position} position @param {number} card */
+export function movesOf({ rules, piles, home }, card) {
+  const moves = rankOf(card) === home[suitOf(card)] ? [8 * card + FOUNDATION] : [];
+  piles.forEach((pile, to) => fits(rules, card, pile.at(-1)) && moves.push(8 * card + to));
+  return moves;
+}
+
 /** The legal actions, in ascending order. @param {Position} position */
 export function legalMoves(position) {
   if (isWon(position)) return [];
-  const { rules, piles, down, home, stock, waste } = position;
+  const { piles, down, home, stock, waste } = position;
   const foundationTops = home.flatMap((count, suit) => (count ? [13 * suit + count - 1] : []));
   const sources = [...piles.map((pile, at) => pile.slice(down[at])), waste.slice(-1), foundationTops];
   /** @type {number[]} */
   const moves = [];
   sources.forEach((cards, from) => {
     for (const card of cards) {
-      piles.forEach((pile, to) => to !== from && fits(rules, card, pile.at(-1)) && moves.push(8 * card + to));
-      if (card === cards.at(-1) && rankOf(card) === home[suitOf(card)]) moves.push(8 * card + FOUNDATION);
+      const mayGo = (/** @type {number} */ action) => ((action & 7) === FOUNDATION ? card === cards.at(-1) : (action & 7) !== from);
+      moves.push(...movesOf(position, card).filter(mayGo));
     }
   });
   if (stock.length || waste.length || !(moves.length || position.started)) moves.push(STOCK_ACTION);

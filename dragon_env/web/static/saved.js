@@ -2,7 +2,7 @@
 // change starts from what is stored now.
 import { Changes } from "./changes.js";
 import { dateOfDeal } from "./days.js";
-import { Hand, newId } from "./hand.js";
+import { Hand, isUnderWay, newId } from "./hand.js";
 import { readPlayed } from "./records.js";
 import { Statistics } from "./statistics.js";
 
@@ -25,6 +25,8 @@ function attempt(use) {
 }
 
 const storedText = (/** @type {number} */ version) => attempt(() => localStorage.getItem(keyOf(version))) ?? null;
+
+const keepForTab = (/** @type {StoredHand} */ hand) => attempt(() => sessionStorage.setItem(TAB_KEY, JSON.stringify(hand)));
 
 export class Saved {
   /** Why something could not be read or kept. */
@@ -94,7 +96,7 @@ export class Saved {
     for (const values of [...current, stored.previous].filter(Boolean).reverse()) {
       const hand = attempt(() => new Hand(values)) ?? this.#setAside(1);
       if (!hand) continue;
-      hand.helped = values.counted === "closed" && !hand.won;
+      hand.helped = values.counted === "closed" && isUnderWay(hand);
       this.statistics.addVersion1Hand(hand, values.counted);
       const isKnown = this.hands.some((one) => JSON.stringify(readPlayed(one)) === JSON.stringify(readPlayed(hand)));
       if (!isKnown) this.hands.unshift(hand.toJSON());
@@ -146,8 +148,17 @@ export class Saved {
       const all = [kept, ...this.hands.filter(({ id }) => id !== hand.id)];
       const recent = all.filter(({ moves }) => moves.length).slice(0, MOST_HANDS);
       this.hands = all.filter((one) => recent.includes(one) || one === all.find(({ game }) => game === one.game));
-      attempt(() => sessionStorage.setItem(TAB_KEY, JSON.stringify(kept)));
+      keepForTab(kept);
     });
+  }
+
+  /** Save a hand that has only been looked at. It takes the place of no hand under way, as the one to come back to. @param {Hand} hand */
+  keepGlance(hand) {
+    this.refresh();
+    const latest = [this.hands[0], this.hands.find(({ game }) => game === hand.game)];
+    if (!latest.some(isUnderWay)) return this.keep(hand);
+    hand.daily ??= dateOfDeal(hand.deal);
+    keepForTab(hand.toJSON());
   }
 
   /** @param {string} theme */

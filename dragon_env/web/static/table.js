@@ -1,12 +1,12 @@
 // What is on the board: the player's hand, or a record in front of it. Every command acts on `shown`.
 import { Board, STILL } from "./board.js";
 import { announce, byId, isUsable, say } from "./dom.js";
-import { Hand } from "./hand.js";
+import { Hand, isUnderWay } from "./hand.js";
 import { listenToKeys } from "./keys.js";
 import { Player } from "./player.js";
 import { listenToPointer } from "./pointer.js";
 import { Saved } from "./saved.js";
-import { count, dealTitle, describe, narrate } from "./words.js";
+import { count, dealTitle, describe, narrate, standingOf } from "./words.js";
 
 /** @typedef {import('./rules.js').Position} Position */
 /** @typedef {import('./hand.js').StoredHand} StoredHand */
@@ -39,23 +39,31 @@ export class Table extends EventTarget {
     return this.record ?? { hand: this.hand, at: this.hand.moves.length, position: this.hand.now };
   }
 
-  /** Put a hand in play. The one that it replaces stays among the recent hands. @param {Hand} hand */
-  begin(hand) {
+  /**
+   * Put a hand in play. The one that it replaces stays among the recent hands.
+   * @param {Hand} hand @param {{isGlance?: boolean, news?: string}} [how] A glance is by a link or a reload.
+   */
+  begin(hand, { isGlance = false, news = standingOf(hand) } = {}) {
     const replaced = hand === this.hand ? [] : [this.hand, this.saved.hands.find(({ game }) => game === hand.game)];
-    const left = replaced.find((one) => one && one.id !== hand.id && one.moves.length && !one.won);
+    const left = replaced.find((one) => one?.id !== hand.id && isUnderWay(one));
     [this.hand, this.record] = [hand, undefined];
-    this.saved.keep(hand);
-    this.draw(left && `Your hand of ${count(left.moves.length, "move")} is put aside, under More, Recent hands.`);
+    if (isGlance) this.saved.keepGlance(hand);
+    else this.saved.keep(hand);
+    const aside = left ? `Your hand of ${count(left.moves.length, "move")} is put aside, under More, Recent hands.` : "";
+    this.draw(`${news} ${aside}`.trim());
   }
 
   /** Go on with a game's latest hand. @param {string} game */
-  openGame(game) {
-    this.begin(this.saved.find((one) => one.game === game) ?? Hand.random(game));
+  openGame(game, isGlance = false) {
+    this.begin(this.saved.find((one) => one.game === game) ?? Hand.random(game), { isGlance });
   }
 
-  /** Go to a numbered deal, or on with it if a recent hand has it. @param {string} game @param {string} deal */
-  openDeal(game, deal) {
-    this.begin(this.saved.find((one) => one.game === game && one.deal === deal) ?? new Hand({ game, deal, moves: [] }));
+  /** Go to a numbered deal, or on with it if a recent hand has it and is not won. @param {string} game @param {string} deal */
+  openDeal(game, deal, isGlance = false) {
+    const latest = this.saved.find((one) => one.game === game && one.deal === deal);
+    if (latest && !latest.won) return this.begin(latest, { isGlance });
+    const news = latest && `${latest.helped ? "An assisted hand has" : "You have"} won this deal before. It is dealt again.`;
+    this.begin(new Hand({ game, deal, moves: [] }), { isGlance, news });
   }
 
   /** @param {Hand} hand @param {number} wanted The number of its moves to show as made. */
@@ -75,9 +83,15 @@ export class Table extends EventTarget {
     const { hand, at } = this.shown;
     hand.play(action, slot);
     hand.helped ||= byAgent;
-    this.saved.keep(hand, !byAgent);
+    this.#showMove(at, !byAgent);
+  }
+
+  /** Save and show the move that the hand has just made. @param {number} at Its index. @param {boolean} isPlayers */
+  #showMove(at, isPlayers) {
+    const { hand } = this;
+    this.saved.keep(hand, isPlayers);
     this.draw("", STILL.matches ? 0 : hand.automatic);
-    announce(narrate(hand.positions[at], action, hand.positions[at + 1]));
+    announce(narrate(hand.positions[at], hand.moves[at], hand.positions[at + 1]));
   }
 
   undo() {
@@ -86,6 +100,12 @@ export class Table extends EventTarget {
     this.saved.keep(this.hand);
     this.draw();
     announce("Move undone.");
+  }
+
+  redo() {
+    const { hand, at } = this.shown;
+    if (this.record) this.showRecord(hand, at + 1);
+    else if (hand.redo()) this.#showMove(at, !hand.helped);
   }
 
   /** @param {number} action @param {string} who @param {string} [more] */
@@ -135,6 +155,7 @@ export class Table extends EventTarget {
     byId("game").value = hand.game;
     byId("deal").textContent = dealTitle(hand);
     byId("moves").textContent = record ? `Move ${at} of ${hand.moves.length}` : count(at - this.#behind, "move");
+    byId("assisted").hidden = Boolean(record) || !hand.helped;
     byId("streak").textContent = days ? String(days) : "";
     byId("daily").title = `Today's deal. Streak: ${count(days, "day")} won`;
     byId("undo").disabled = !at;

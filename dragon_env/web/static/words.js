@@ -33,6 +33,12 @@ export function dealTitle({ deal, daily }) {
   return deal === undefined ? "Custom deal" : `Deal ${deal}`;
 }
 
+/** What to know on taking up a hand, if anything. @param {import('./hand.js').Hand} hand */
+export function standingOf({ won, dismissed, helped }) {
+  if (won) return dismissed ? "This hand is won. Press New for another." : "";
+  return helped ? "This hand is assisted: a win counts only if you restart it." : "";
+}
+
 /** @param {Position} position @param {number} action */
 export function describe({ rules, piles, stock }, action) {
   if (action === STOCK_ACTION) {
