@@ -36,13 +36,11 @@ def test_the_offline_copy_follows_an_upgrade_of_the_site(visit, tmp_path, adds_a
         (site / file).write_text((site / file).read_text("utf-8").replace(old, new, 1), "utf-8")
 
     def wait_for_copy(file):
-        player.page.evaluate(
-            """async (file) => {
-                while (!(await (await caches.match(file))?.text())?.includes('Upgraded'))
-                    await new Promise((done) => setTimeout(done, 20));
-            }""",
-            file,
-        )
+        look = """file => {
+            caches.match(file).then((copy) => copy?.text()).then((text) => (window[file] = text));
+            return window[file]?.includes('Upgraded');
+        }"""
+        player.page.wait_for_function(look, arg=file, polling=50)
 
     with static_host(site) as host:
         player = visit(LINK, address=host.address, service_workers="allow")
