@@ -1,4 +1,4 @@
-"""The engine for your own Numba code. docs/search.md lists these names.
+"""The engine for your own Numba code. docs/search.md has an example.
 
 Nothing here checks its arguments: an action that is not on offer may corrupt memory.
 """
@@ -53,5 +53,8 @@ def states_of(positions: np.ndarray, like: States) -> States:
 
 
 def new_moves() -> np.ndarray:
-    """Room for a set of moves: for each destination, the cards that can go there, as bits."""
+    """Room for a set of moves: 8 integers, in which bit `card` of `moves[to]` is that move.
+
+    Bit 52 of `moves[0]` is action 416.
+    """
     return np.zeros(N_DESTINATIONS, np.int64)

@@ -67,7 +67,7 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
 
 
 class States:
-    """Positions of one game. No method changes them.
+    """Positions under one set of `rules`, indexed as in NumPy. No method changes them.
 
     They hold the unseen cards too, so a fair agent makes its own with `sample`.
     """
@@ -109,6 +109,7 @@ class States:
 
     @classmethod
     def concatenate(cls, parts: Iterable["States"]) -> "States":
+        """The positions of several `States` of one game, in order."""
         rules, parts = _one_game(parts, States)
         return states_at(rules, _joined([part._positions for part in parts]))
 
@@ -156,6 +157,7 @@ class States:
 
     @property
     def won(self) -> np.ndarray:
+        """For each position, whether every card is on its foundation."""
         return self._status()[0]
 
     @property
@@ -259,7 +261,10 @@ class States:
         return (after, steps) if return_steps else after
 
     def children(self, mask: str = "legal", shortcuts: bool = False) -> Children:
-        """A `step` by every action of `masks`. A card that it turns is the one that lies there."""
+        """The `states`, `parents` and `actions` of a `step` by every action of `masks`.
+
+        A card that such a step turns is the one that lies there.
+        """
         parents, actions = np.divmod(np.flatnonzero(self.masks(mask, shortcuts)), N_ACTIONS)
         return Children(self[parents].step(actions, shortcuts), parents, actions)
 
@@ -268,6 +273,7 @@ class States:
     ) -> Outcomes:
         """A chance node: the position after each action, for every card or row of cards that it may show.
 
+        It gives their `states`, `parents`, `cards` and `probabilities`.
         An action with more than `most` outcomes gets that many, drawn at random with replacement.
         Play stops right after a shortcut, as the moves that follow may show other cards.
         """

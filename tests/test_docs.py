@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import asdict
 
 import gymnasium as gym
 import jupytext
@@ -11,7 +10,6 @@ import pytest
 import generate
 import suite_results
 import tables
-from dragon_agents import Settings
 from dragon_env import GAMES, Rules, __version__
 from dragon_env.cli import main
 from dragon_env.engine.position import COMPACT_SIZE
@@ -122,11 +120,6 @@ def test_the_tables_of_keywords_and_observations():
             assert re.search(rf"\| `{name}` \| `{default!r}`.*`{other!r}`".replace("'", '"'), page)
     assert f"({COMPACT_SIZE},)" in page
     assert f"({PLANES_SIZE},)" in page
-
-
-def test_the_table_of_settings():
-    for name, default in asdict(Settings()).items():
-        assert f"| `{name}` | `{json.dumps(default)}` |" in text("training.md")
 
 
 def test_the_tables_of_results_are_current():

@@ -1,61 +1,39 @@
 """What users rely on: the public names, the flags, and files from earlier releases."""
 
-import importlib
-import inspect
 import json
-import re
 import shutil
 
 import pytest
 
 import dragon_agents
+import pins
 from dragon_env import evaluate, load_result, verify
-from dragon_env.cli import main
 from dragon_env.formats.results import Summary, load_played
-from helpers import DATA, ROOT
+from helpers import DATA
 
 FORMATS = DATA / "formats"
-PINNED = json.loads((DATA / "public_api.json").read_text())
 
 
-def signature(function):
-    found = inspect.signature(function)
-    bare = [one.replace(annotation=one.empty) for one in found.parameters.values()]
-    return str(found.replace(parameters=bare, return_annotation=found.empty))
+def test_the_public_names_and_flags_are_pinned():
+    pinned, today = json.loads(pins.PINS.read_text()), pins.today()
+    assert list(pins.broken(pinned, today)) == []
+    assert today == pinned, "run python tests/pins.py"
 
 
-def public_names(name):
-    module = importlib.import_module(name)
-    values = {key: getattr(module, key) for key in module.__all__}
-    return {
-        key: signature(value) if callable(value) and not hasattr(value, "model_fields") else ""
-        for key, value in values.items()
-    }
-
-
-def flags(command, capsys):
-    with pytest.raises(SystemExit):
-        dragon_agents.cli.main(["--help"]) if command == "train" else main([command, "--help"])
-    return sorted(set(re.findall(r"^  (--[a-z-]+)", capsys.readouterr().out, re.MULTILINE)))
-
-
-@pytest.mark.parametrize("module", PINNED["modules"])
-def test_the_public_names_are_pinned_and_documented(module):
-    assert public_names(module) == PINNED["modules"][module]
-    reference, search = (
-        (ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("api.md", "search.md")
-    )
-    for name, arguments in public_names(module).items():
-        if module == "dragon_env.compiled":
-            assert re.search(rf"`@?{name}[`(]", search)
-        else:
-            assert f"| `{name}{arguments}` |" in reference or f"| `{name}` |" in reference
-
-
-@pytest.mark.parametrize("command", PINNED["commands"])
-def test_the_flags_are_pinned(command, capsys):
-    importlib.import_module("dragon_agents.cli")
-    assert flags(command, capsys) == PINNED["commands"][command]
+@pytest.mark.parametrize(
+    ("new", "kept"),
+    [
+        ("(a, b=1, d=0, *, e=3, c=2)", True),
+        ("(a=0, b=1, c=2)", True),
+        ("(a, b=5, *, c=2)", False),
+        ("(a, d=0, b=1, *, c=2)", False),
+        ("(a, *, b=1, c=2)", False),
+        ("(a, b=1)", False),
+        ("(a, b=1, *, c=2, d)", False),
+    ],
+)
+def test_a_signature_may_only_grow(new, kept):
+    assert pins.keeps_calls("(a, b=1, *, c=2)", new) == kept
 
 
 def test_version_1_records_and_results_open():

@@ -5,15 +5,10 @@ import re
 
 import pytest
 
+from generate import names, public
 from helpers import ROOT
 
-REFERENCE = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-DOCUMENTED = {
-    section.split("`")[0]: set(
-        re.findall(r"`(\w+)", "".join(re.findall(r"^\| (`.*?`) \|", section, re.MULTILINE)))
-    )
-    for section in REFERENCE.split("\n## `")[1:]
-}
+DOCUMENTED = {module: names.names_in(module) for module in public.MODULES}
 
 
 def names_used(source, packages):

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from . import games, notebook
+from . import flags, games, names, notebook
 
 
 def fresh_files() -> dict[Path, str]:
     """What each of those files should hold. A test compares them."""
-    return games.fresh_files() | notebook.fresh_files()
+    return flags.fresh_files() | games.fresh_files() | names.fresh_files() | notebook.fresh_files()

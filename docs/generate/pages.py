@@ -21,6 +21,17 @@ def link(page: Path, target: str) -> str:
     return Path(os.path.relpath(find(name), page.parent)).as_posix() + mark + anchor
 
 
+def cite(page: Path, name: str) -> str:
+    """A link from one page to another, under that one's title."""
+    title = find(name).read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
+    return f"[{title}]({link(page, name)})"
+
+
+def with_links(page: Path, text: str) -> str:
+    """Words from the code, in which each page that they name becomes a link."""
+    return re.sub(r"docs/(?:\w+/)?([\w-]+\.md)", lambda named: cite(page, named[1]), text)
+
+
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |\n" for row in (head, *rows)]
     return "".join([lines[0], "|---" * len(head) + "|\n", *lines[1:]])

@@ -54,6 +54,7 @@ def holds(cards: int, card: int) -> bool:
 
 @helper
 def action_of(card: int, to: int) -> int:
+    """The action that moves a card to pile 0 to 6, or with 7 to its foundation."""
     return N_DESTINATIONS * card + to
 
 

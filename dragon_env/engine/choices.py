@@ -12,7 +12,7 @@ from dragon_env.jit.lanes import spread_bits
 
 @helper
 def offered_moves(position: Struct, useful: bool, autoplay: bool, moves: np.ndarray) -> None:
-    """Fill `moves`. A won game has none. A fresh deal has at least the stock action, which may concede."""
+    """Fill `moves` with the mask. A won game has none. A fresh deal has at least action 416."""
     legal_moves(position, waste_top(position), moves)
     if is_won(position):
         for to in range(N_DESTINATIONS):

@@ -10,7 +10,9 @@ from dragon_env.jit import helper, kernel
 from dragon_env.jit.intrinsics import as_bits, unsigned
 
 TEST_DEALS = range(10_000)
+"""Deals 0 to 9,999, for the figure that you report. Never train or tune on them."""
 VALIDATION_DEALS = range(10_000, 20_000)
+"""Deals 10,000 to 19,999, for tuning."""
 FIRST_TRAINING_DEAL = 1 << 32
 LAST_DEAL = (1 << 64) - 1
 

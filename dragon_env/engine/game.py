@@ -49,7 +49,7 @@ def _status(positions: np.ndarray) -> tuple[bool, float, int]:
 
 
 class Game:
-    """A game that starts from a deal number or a layout.
+    """A game of some `rules` that starts from a `deal` number or a layout.
 
     It holds the unseen cards too, so a fair agent must not be given one.
     With `reveal`, printing it and `observation()` show every card.
@@ -133,7 +133,10 @@ class Game:
 
     @property
     def table(self) -> Table:
-        """Where every card is now."""
+        """Where every card is now: `piles`, `face_down`, `foundations`, `stock`, `waste` and `seen`.
+
+        Cards are given by their numbers.
+        """
         return Table.read(self._position[0])
 
     @property
@@ -143,6 +146,7 @@ class Game:
 
     @property
     def won(self) -> bool:
+        """Whether every card is on its foundation."""
         return _status(self._position)[0]
 
     @property

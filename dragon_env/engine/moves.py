@@ -84,6 +84,7 @@ def legal_moves(position: Struct, from_talon: int, moves: np.ndarray) -> None:
 
 @helper
 def has_move(moves: np.ndarray, action: int) -> bool:
+    """Whether a set of moves holds an action."""
     return holds(moves[destination(action)], moved_card(action))
 
 
@@ -174,7 +175,7 @@ def _move_group(position: Struct, card: int, source: int, target: int) -> None:
 
 @helper
 def play(position: Struct, action: int) -> None:
-    """Make a legal move."""
+    """Make a legal move, in place. `positions[i] = position` copies a position first."""
     view = position.known
     position.started = True
     if action == STOCK_ACTION:

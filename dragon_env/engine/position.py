@@ -243,6 +243,7 @@ def count_face_down(position: Struct) -> int:
 
 @helper
 def is_won(position: Struct) -> bool:
+    """Whether every card is on its foundation."""
     return position.at_home == deck_cards(position)
 
 

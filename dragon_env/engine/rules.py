@@ -199,7 +199,7 @@ class _Games(dict[str, Rules]):
 
 
 GAMES: dict[str, Rules] = _Games(SHIPPED)
-"""The main games, and those that `register` has added."""
+"""The `Rules` of each main game by name, and of those that `register` has added."""
 
 
 def find_rules(game: "str | Rules") -> Rules:

@@ -138,6 +138,7 @@ def next_action(position: Struct, shortcut: int) -> int:
 
 @helper
 def take_shortcut(position: Struct, shortcut: int) -> None:
+    """Make the moves of a shortcut that is on offer, in place."""
     action = next_action(position, shortcut)
     while True:
         if action == STOCK_ACTION and shortcut != STOCK_ACTION:
@@ -189,7 +190,7 @@ def _only_shortcut(shortcuts: np.ndarray) -> int:
 
 @helper
 def offered_shortcuts(position: Struct, moves: np.ndarray, shortcuts: np.ndarray) -> None:
-    """List those worth taking whose first action is among `moves`. It reads no unseen card."""
+    """Fill `shortcuts` with those worth taking whose first action is in `moves`. It reads no unseen card."""
     draw = position.rules.draw
     if draw and talon_has_unseen(position) and position.known.waste_size % draw == 0:
         keep_only(shortcuts, STOCK_ACTION)  # a look costs nothing, as the next pass comes by here again

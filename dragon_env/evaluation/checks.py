@@ -203,7 +203,7 @@ def audit(result: Result, luck: Luck, workers: Workers, progress: bool) -> Audit
 def verify(
     result: Result, luck: Luck = False, *, workers: int | None = None, progress: bool = True
 ) -> list[str]:
-    """Replay a result and return its faults. None proves the moves legal, not that the agent was fair.
+    """Replay a result and list its faults. An empty list proves the moves legal, not the agent fair.
 
     With `luck`, a luck-adjusted rate is recomputed. Games that are too lucky to be true are then a fault, as
     are deals that were picked by their cards.

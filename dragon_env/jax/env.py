@@ -70,7 +70,10 @@ def _action_word(action: Any, batch: tuple[int, ...]) -> jax.Array:
 
 
 class Env:
-    """What `make` returns. Its functions take one game, or a batch with the same leading axes throughout."""
+    """What `make` returns. Its functions take one game, or a batch with the same leading axes throughout.
+
+    It has `num_actions`, `num_players`, `observation_shape`, its `keywords`, and the `Rules` of its `games`.
+    """
 
     num_actions = N_ACTIONS
     num_players = 1

@@ -38,13 +38,17 @@ class State:
     """One game, or with leading axes a batch. It holds the unseen cards too."""
 
     observation: Any
+    """`uint8`: an array, or for `cards` a dict of arrays."""
     legal_action_mask: jax.Array
+    """`bool`, shape (417,): the actions on offer under the keywords."""
     rewards: jax.Array
+    """`float32`, shape (1,): the reward of the last step."""
     terminated: jax.Array
     """The game is over: won, out of moves, or lost at its step limit."""
     truncated: jax.Array
     """The step limit ended a game that had moves left. It is then terminated too."""
     won: jax.Array
+    """The game has ended in a win."""
     illegal: jax.Array
     """The last action was not in the mask."""
     damaged: jax.Array
@@ -56,8 +60,9 @@ class State:
     revealed: jax.Array | None
     """Under `critic=True`, the `compact` observation with every card shown."""
     final: Final | None
-    """Under `keep_final=True`, what the game showed after the last step, before any automatic reset."""
+    """Under `keep_final=True`, `observation`, `legal_action_mask`, `revealed` and `game` before a reset."""
     current_player: jax.Array
+    """Always 0."""
     _step_count: jax.Array  # as in pgx: the calls of `step` in the game that the observation shows
     _games: Sealed
     env_id: str = dataclasses.field(metadata={"static": True})

@@ -97,10 +97,12 @@ class Episode:
 
     @property
     def done(self) -> bool:
+        """Whether the game has ended."""
         return self.ending is not None
 
     @property
     def won(self) -> bool:
+        """Whether the game has ended in a win."""
         return self.ending == "won"
 
     @property
