@@ -48,6 +48,15 @@ def frame_in_copies(game: str, steps: int = 300) -> float:
     return statistics.median(frames) / statistics.median(copies)
 
 
+def gif_in_copies(folder: Path) -> float:
+    """A GIF's time for each move, in copies of a frame."""
+    path, frame = folder / "played.json", np.ones((2, 832, 736, 3), np.uint8)
+    moves = evaluate("heuristic", "klondike3", [279], out=path, progress=False).records[0].moves
+    with contextlib.redirect_stdout(io.StringIO()):
+        took = min(seconds(partial(dragon, ["watch", str(path), "--gif", f"{path}{n}.gif"])) for n in (1, 2))
+    return took / len(moves) / statistics.median(seconds(partial(np.copyto, *frame)) for _ in range(300))
+
+
 def up_to_first_game(folder: Path, command: str) -> tuple[float, float]:
     """Seconds and megabytes of a process that ends at its first line of output, or its agent's first move."""
     line = [sys.executable, "-m", "dragon_env.cli", *command.split(), "--workers", "1"]
@@ -92,6 +101,8 @@ def main() -> None:
             lists(Path(folder))
         for game in ("dragon", "klondike3") if "frames" in parts else ():
             print(f"a frame of {game}: {frame_in_copies(game):.0f} copies of a frame", flush=True)
+        if "frames" in parts:
+            print(f"a move of a GIF: {gif_in_copies(Path(folder)):.0f} copies of a frame", flush=True)
         for game in ("dragon", "klondike3") if "datasets" in parts else ():
             dataset_in_games(game, "heuristic", 10)  # compiles
             ratio = statistics.median(dataset_in_games(game, "heuristic", 1000) for _ in range(3))

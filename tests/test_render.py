@@ -115,6 +115,12 @@ def test_watch(tmp_path, capsys, as_gif):
     if as_gif:
         with Image.open(tmp_path / "game.gif") as gif:
             assert gif.n_frames == len(moves) + 1
+            game = Game("dragon", 20_000)
+            for number, move in enumerate(moves, 1):
+                game.play(move)
+                gif.seek(number)
+            # Each frame holds only what has changed, so the last shows any that was missed.
+            assert (np.abs(np.asarray(gif.convert("RGB"), int) - draw_game(game)) > 64).mean() < 0.001
 
 
 def test_watch_starts_before_the_move_that_is_named(tmp_path, capsys):

@@ -1,5 +1,6 @@
 """Boards in JSON: ours, and that of Solvitaire and lonelybot."""
 
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,8 +20,11 @@ _UNSEEN = re.compile(UNSEEN, re.I)
 
 
 def _card(name: Any) -> Card:
-    if not isinstance(name, str):
-        return Card(parse_card(name))
+    return _named_card(name) if isinstance(name, str) else Card(parse_card(name))
+
+
+@functools.lru_cache(maxsize=256)
+def _named_card(name: str) -> Card:
     if _UNSEEN.fullmatch(name):
         return Card(None, face_down=True)
     lettered = _NUMBERED_RANK.sub(lambda rank: RANKS[int(rank[0]) - 1], name)
