@@ -29,7 +29,7 @@ def is_documented(name):
     parts = name.split(".")
     depth = 2 if ".".join(parts[:2]) in DOCUMENTED else 1
     inside = parts[depth:]
-    return not inside or (inside[0] in DOCUMENTED[".".join(parts[:depth])] and "._" not in name)
+    return not inside or (inside[0] in DOCUMENTED[".".join(parts[:depth])] and "._" not in ".".join(inside))
 
 
 def private_names(source, packages=("dragon_env",)):

@@ -7,8 +7,8 @@ MODULES = (
     "dragon_env.compiled",
     "dragon_env.toolkit",
 )
-OUTSIDE_ALL = {"dragon_env": ["start_ray"]}
-"""A star import would need an extra for these."""
+OUTSIDE_ALL = {"dragon_env": ["__version__", "start_ray"]}
+"""Public names that a star import should not bring."""
 
 MEMBERS = {
     "Game": "from_position position legal_moves useful_moves play undo copy describe observation "
@@ -44,6 +44,7 @@ RETURNED = {
 """The main members of what a function returns."""
 
 CONSTANTS = {
+    "__version__": "The release, which a paper should name.",
     "SHAPES": "The shape of each array of a judge's weights.",
     "LAYOUT": "The hash of the features that a judge's network reads, which its weights file carries.",
     "POLICY_SHAPES": "The shape of each array of a `FastPolicy`'s weights.",
