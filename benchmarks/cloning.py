@@ -5,6 +5,7 @@ and `minari`.
 """
 
 import argparse
+import importlib
 import sys
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from dragon_env.cli import main as dragon
 from dragon_env.reporting.publishing import store_baseline
 
 DIGESTS = {"dragon": "9678e26de2fa5c7c", "klondike3": "33c95855760a9d9d"}
-SEEDS = range(3)
+SEEDS, DEALS = range(3), TEST_DEALS[:2000]
 sys.path.append(str(Path(__file__).parent.parent / "agents" / "examples"))
 
 
@@ -32,14 +33,13 @@ def fixed_dataset(game: str) -> minari.MinariDataset:
 
 
 def main() -> None:
-    from clone_behaviour import clone, score
-
+    example = importlib.import_module("clone_behaviour")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, help="a folder for the baselines (default: the package's)")
     out = parser.parse_args().out
     for game in DIGESTS:
         dataset = fixed_dataset(game)
-        results = [score(clone(dataset, seed=seed), dataset, TEST_DEALS) for seed in SEEDS]
+        results = [example.score(example.clone(dataset, seed=seed), dataset, DEALS) for seed in SEEDS]
         path = store_baseline("cloning", results, out=out and out / game / "cloning.json")
         print(path, *(f"{result.win_rate:.1%}" for result in results), flush=True)
 

@@ -202,6 +202,15 @@ def test_random_play_has_a_normalised_score_of_0(reward):
     assert minari.get_normalized_score(dataset, np.array(stored["judge"])) == 1
 
 
+@pytest.mark.parametrize(
+    ("game", "digest"), [("dragon", "0e3b47f75e547dab"), ("klondike3", "430d9a9eb97a9cb1")]
+)
+def test_the_fixed_datasets_begin_as_published(game, digest):
+    """If `judge` plays otherwise, they need a new version, and benchmarks/cloning.py a new run."""
+    dataset = record(f"test-v0 --game {game} --agent judge --keywords shortcuts=true --deals 20")
+    assert dataset.storage.metadata["dragon"]["digest"] == digest
+
+
 def test_the_folder_of_datasets_may_be_relative(root, monkeypatch):
     monkeypatch.chdir(root)
     monkeypatch.setenv("MINARI_DATASETS_PATH", "mine")

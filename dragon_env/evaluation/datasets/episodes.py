@@ -71,12 +71,13 @@ def _replayed(rules: Rules, keywords: Keywords, lines: list[Line]) -> list[dict[
 
 def _from_teacher(line: Line, masks: np.ndarray, saw_hidden_cards: bool) -> dict[str, np.ndarray]:
     # Minari's `combine_datasets` drops the metadata that tells of hidden cards too.
-    arrays = {"infos/saw_hidden_cards": np.full(len(masks), saw_hidden_cards)}
+    arrays: dict[str, np.ndarray] = {"infos/saw_hidden_cards": np.full(len(masks), saw_hidden_cards)}
     if line.meant is not None:
         arrays["infos/teacher_action"] = np.array([*line.meant, -1])
     if line.values is not None:
-        arrays["infos/teacher_values"] = values = np.full(masks.shape, np.nan, np.float32)
+        values: np.ndarray = np.full(masks.shape, np.nan, np.float32)
         values[:-1][masks[:-1] != 0] = np.concatenate(line.values)
+        arrays["infos/teacher_values"] = values
     return arrays
 
 

@@ -109,7 +109,7 @@ def record_dataset(
         raise ValueError("--effort scales the search of planner, judge or best, and not the solver's")
     source = None if player == SOLVER else Source.of(player)._replace(effort=effort)
     rules = GAMES[game or (source and source.own_game()) or "dragon"]
-    numbers = array("Q", (training_deal(np.uint64(seed), np.uint64(episode)) for episode in range(count)))
+    numbers = array("Q", (int(training_deal(np.uint64(seed), np.uint64(at))) for at in range(count)))
     deals = NumberedDeals(rules.name, numbers)
     plan = (
         _by_agent(source, deals, seed, overrides, extras) if source else _by_solver(deals, overrides, extras)
