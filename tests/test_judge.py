@@ -10,7 +10,7 @@ import torch
 
 import dragon_agents
 import judge_checks
-import torch_twin
+import sketches
 from dragon_agents import storage
 from dragon_env import VALIDATION_DEALS, Game, States, advise, compare, evaluate, explain, win_chance
 from dragon_env.cli import main
@@ -21,7 +21,6 @@ from dragon_env.judge import (
     SHAPES,
     BestPlayer,
     Judge,
-    inputs,
     linked_gradients,
     linked_sums,
     self_play,
@@ -71,8 +70,7 @@ def test_the_compiled_network_and_torchs_agree(game):
     found = Judge(game, weights).search(states, turns=3)
     found = found[found["chance"] >= 0]
     assert np.ptp(found["chance"]) > 0.005
-    log_odds = torch_twin.judge(torch_twin.trainable(weights), inputs(found["before"]))
-    assert log_odds.sigmoid().detach().numpy() == pytest.approx(found["chance"], abs=1e-5)
+    assert sketches.chances(weights, found["before"]) == pytest.approx(found["chance"], abs=1e-5)
 
 
 def test_the_sparse_operation_has_the_gradients_of_plain_indexing():
@@ -441,12 +439,10 @@ def test_a_run_ends_by_playing_as_the_agent_does(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["klondike3", "dragon"])
 def test_taking_the_luck_out_of_the_targets_keeps_their_mean_and_calms_them(name):
     judge = Judge.load(name)
-    weights, errors = torch_twin.trainable(storage.load(weights_file(name)).tensors("policy.")), []
+    weights, errors = storage.load(weights_file(name)).tensors("policy."), []
     for outcomes in (1, 24):
         games = judge.self_play(300, seed=0, nodes=16, trace=0, outcomes=outcomes)
-        errors.append(
-            games.targets - torch_twin.judge(weights, inputs(games.samples)).sigmoid().detach().numpy()
-        )
+        errors.append(games.targets - sketches.chances(weights, games.samples))
     assert errors[1].mean() == pytest.approx(errors[0].mean(), abs=0.01)
     assert errors[1].var() < 0.75 * errors[0].var()
 
@@ -476,8 +472,8 @@ def test_self_play_teaches_the_network(tmp_path):
     )
     dragon_agents.train(settings, tmp_path)
     games = Judge.load("dragon").self_play(100, seed=0, trace=1)
-    trained = torch_twin.trainable(storage.load(tmp_path / "checkpoint.safetensors").tensors("policy."))
-    assert np.corrcoef(torch_twin.judge(trained, inputs(games.samples)).detach(), games.targets)[0, 1] > 0.4
+    trained = storage.load(tmp_path / "checkpoint.safetensors").tensors("policy.")
+    assert np.corrcoef(sketches.chances(trained, games.samples), games.targets)[0, 1] > 0.4
 
 
 def test_shipped_weights_match_their_settings_file_and_survive_pickling(game):

@@ -11,10 +11,10 @@ import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as logistic_loss
 
-import torch_twin
 from dragon_env import GAMES, States, evaluate, suite
 from dragon_env.judge import Judge, inputs
 from dragon_env.learning import POLICY_SHAPES, FastPolicy, Loss, Network, Rollouts, add_value_gradient
+from sketches import features_of_samples, features_of_steps, in_torch
 
 KEYWORDS = {"mask": "useful", "repeats": "mask", "observation": "compact", "shortcuts": True}
 
@@ -33,8 +33,8 @@ def gradient_of(network):
     return network.gradients.sum(axis=0)
 
 
-def twins_gradient(weights):
-    return np.concatenate([one.grad.reshape(-1, 32) for one in weights.values()])
+def torchs_gradient(network):
+    return np.concatenate([one.grad.reshape(-1, 32) for one in network.parameters() if one.grad is not None])
 
 
 @pytest.mark.parametrize("name", ["dragon", "klondike3", "chinese"])
@@ -42,50 +42,51 @@ def test_the_policys_outputs_and_the_gradient_of_ppo_are_torchs(name):
     network, loss = new_network(threads=2), Loss(clip_range=0.1, entropy_weight=0.3, value_weight=1.5)
     rollouts = Rollouts(network, name, 3, 14, reward="progress")
     rollouts.play(0.99, 0.9)
-    steps, played_by = rollouts.steps.reshape(-1), torch_twin.trainable(network.weights)
+    steps, batch = rollouts.steps.reshape(-1), features_of_steps(rollouts)
+    chosen, advantage, before, target = (
+        torch.tensor(steps[field].copy()) for field in ("chosen", "advantage", "log_chance", "target")
+    )
+
+    def outputs(twin):
+        logits, log_odds = twin.score(batch)
+        log_chances = logits.masked_fill(batch.actions < 0, -1e9).log_softmax(1)
+        return log_odds, log_chances, log_chances.gather(1, chosen[:, None])[:, 0]
+
+    log_odds, _, log_chance = outputs(in_torch(network.weights))
+    assert steps["value"] == pytest.approx(log_odds.sigmoid().tolist(), abs=1e-4)
+    assert steps["log_chance"] == pytest.approx(log_chance.tolist(), abs=1e-4)
     network.weights["move_out"] *= 1.5  # so that some steps are clipped
-    weights, losses = torch_twin.trainable(network.weights), []
-    for step in steps:
-        with torch.no_grad():
-            log_odds, log_chances = torch_twin.policy(played_by, step["sketch"], moves_of(rollouts, step))
-        assert (step["value"], step["log_chance"]) == pytest.approx(
-            (log_odds.sigmoid().item(), log_chances[step["chosen"]].item()), abs=1e-4
-        )
-        log_odds, log_chances = torch_twin.policy(weights, step["sketch"], moves_of(rollouts, step))
-        ratio, advantage = (log_chances[step["chosen"]] - step["log_chance"]).exp(), step["advantage"]
-        gain = torch.min(advantage * ratio, advantage * ratio.clamp(0.9, 1.1))
-        value_loss = logistic_loss(log_odds, torch.tensor(step["target"]))
-        losses.append(-gain + 0.3 * (log_chances.exp() * log_chances).sum() + 1.5 * value_loss)
-    (whole := torch.stack(losses).mean()).backward()
+    log_odds, log_chances, log_chance = outputs(twin := in_torch(network.weights))
+    ratio, entropy = (log_chance - before).exp(), -(log_chances.exp() * log_chances).sum(1)
+    gain = torch.min(advantage * ratio, advantage * ratio.clamp(0.9, 1.1))
+    (whole := (-gain - 0.3 * entropy).mean() + 1.5 * logistic_loss(log_odds, target.double())).backward()
     network.step = lambda rate: None  # which keeps the gradient
     logged = rollouts.learn(0, len(steps), loss, thinning=0)
     assert 0.1 < logged["clip_fraction"] < 0.9
     parts = logged["policy_gradient_loss"] + 0.3 * logged["entropy_loss"] + 1.5 * logged["value_loss"]
     assert parts == pytest.approx(whole.item(), abs=1e-4)
-    assert all(one.grad.abs().max() > 1e-3 for one in weights.values())
-    np.testing.assert_allclose(gradient_of(network), twins_gradient(weights), atol=2e-5)
+    assert all(one.grad.abs().max() > 1e-3 for one in twin.parameters())
+    np.testing.assert_allclose(gradient_of(network), torchs_gradient(twin), atol=2e-5)
 
 
 @pytest.mark.parametrize("name", ["dragon", "klondike3"])
 def test_the_judges_learning_is_torchs_with_adam(name):
     network, games = Network(policy=False, threads=2), Judge.load(name).self_play(2, seed=0)
-    weights = torch_twin.trainable(network.weights)
-    adam = torch.optim.Adam(weights.values(), 0.01)
+    twin, batch = in_torch(network.weights), features_of_samples(games.samples)
+    adam = torch.optim.Adam(twin.parameters(), 0.01)
     for _ in range(2):
         adam.zero_grad()
-        loss = logistic_loss(
-            torch_twin.judge(weights, inputs(games.samples)), torch.tensor(games.targets).double()
-        )
+        loss = logistic_loss(twin.value(twin.trunk(batch)[1]), torch.tensor(games.targets).double())
         loss.backward()
         assert add_value_gradient(network, games.samples, games.targets) == pytest.approx(
             loss.item(), abs=1e-4
         )
-        np.testing.assert_allclose(gradient_of(network), twins_gradient(weights), atol=1e-4)
+        np.testing.assert_allclose(gradient_of(network), torchs_gradient(twin), atol=1e-4)
         adam.step()
         network.step(0.01)
         assert not network.gradients.any()
     for part, ours in network.weights.items():
-        np.testing.assert_allclose(ours, weights[part].detach(), atol=1e-3)  # a step is ten times that
+        np.testing.assert_allclose(ours, twin.state_dict()[part], atol=1e-3)  # a step is ten times that
 
 
 def test_thinning_keeps_the_gradients_expectation():

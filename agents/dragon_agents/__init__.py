@@ -5,11 +5,25 @@ from typing import Any
 
 from dragon_env.toolkit import needs_extra
 
-__all__ = ["CardNetwork", "CardPolicy", "Settings", "load", "resume", "train", "train_seeds"]
+__all__ = [
+    "CardNetwork",
+    "CardPolicy",
+    "DeepNetwork",
+    "FastNetwork",
+    "NetworkAgent",
+    "Settings",
+    "load",
+    "resume",
+    "train",
+    "train_seeds",
+]
 
 _MODULES = {
     "CardNetwork": "network",
     "CardPolicy": "policy",
+    "DeepNetwork": "deep_network",
+    "FastNetwork": "fast_network",
+    "NetworkAgent": "feature_network",
     "Settings": "settings",
     "load": "learners",
     "resume": "training",

@@ -9,6 +9,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import nn
 
 from dragon_agents import names
+from dragon_agents.fast_network import FastNetwork
+from dragon_agents.feature_network import FeatureNetwork
+from dragon_agents.feature_policy import FeaturePolicy
 from dragon_agents.learner_settings import PPOSettings
 from dragon_agents.policy import CardPolicy, FlatPolicy, ModulePolicy
 from dragon_agents.storage import Stored
@@ -24,7 +27,12 @@ def policy_recipe(settings: PPOSettings) -> tuple[type[MaskableActorCriticPolicy
         }
     if settings.policy == "mlp":
         return FlatPolicy, {"net_arch": [2 * settings.width] * 2}
-    own, keywords = names.find(settings.policy), dict(settings.policy_keywords or {})
+    own: Any
+    keywords: dict[str, Any]
+    if settings.policy == "fast":
+        own, keywords = FastNetwork, {"width": settings.width}
+    else:
+        own, keywords = names.find(settings.policy), dict(settings.policy_keywords or {})
     if not isinstance(own, type) or not issubclass(own, nn.Module):
         raise ValueError(f"{settings.policy} is no torch.nn.Module")
     if issubclass(own, MaskableActorCriticPolicy):
@@ -35,6 +43,12 @@ def policy_recipe(settings: PPOSettings) -> tuple[type[MaskableActorCriticPolicy
         raise ValueError(
             f"{settings.policy} must take an observation space and policy_keywords: {error}"
         ) from None
+    if issubclass(own, FeatureNetwork):
+        if settings.reveal or not (settings.shortcuts and settings.memory):
+            raise ValueError(
+                f"the policy {settings.policy} needs shortcuts and memory, and cannot use reveal"
+            )
+        return FeaturePolicy, {"game": settings.only_game, "module": own, "module_keywords": keywords}
     return ModulePolicy, {"module": own, "module_keywords": keywords}
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from dragon_agents.settings import MAX_ROLLOUT, Code, Count, Json, Settings, Whole, about
 
-POLICIES = ("card", "mlp")
+POLICIES = ("card", "mlp", "fast")
 FIRST_TRAINING_DEAL = 1 << 32
 _HOOKS = ("curriculum", "shaping")
 _FAST_EVALUATIONS = 10  # in a long run, which would else spend most of its time on them
@@ -75,7 +75,7 @@ class _Rollouts(Settings):
 class PPOSettings(_Rollouts):
     """Those of MaskablePPO."""
 
-    policy: Annotated[Code, about("card, mlp, or your own as module:Class")] = "card"
+    policy: Annotated[Code, about("card, mlp, fast, or your own as module:Class")] = "card"
     width: Annotated[Whole, about("numbers that describe a card; half an MLP's layer", 1, 1024)] = 32
     rounds: Annotated[Whole, about("times that each card reads its neighbours", 0, 16)] = 1
     derived: Annotated[bool, about("the per-card policy also reads the derived features")] = True
@@ -100,7 +100,7 @@ class PPOSettings(_Rollouts):
         # Shortcuts play safe cards up, and reach into a stock that must be remembered.
         shortcuts = self.autoplay and self.memory if self.shortcuts is None else self.shortcuts
         # Progress pays for wandering through lost games, but it is needed where wins may be too rare.
-        wins_are_common = shortcuts and self.policy == "card" and self.rules is None
+        wins_are_common = shortcuts and self.policy in ("card", "fast") and self.rules is None
         return {"shortcuts": shortcuts, "reward": "win" if wins_are_common else "progress"}
 
     def _idle(self) -> Iterator[tuple[str, str]]:
@@ -120,7 +120,9 @@ class PPOSettings(_Rollouts):
 
     def _check(self) -> None:
         if not isinstance(policy := self.policy, str) or not (policy in POLICIES or ":" in policy):
-            raise ValueError(f"policy must be 'card', 'mlp', a class or 'module:Class', not {policy!r:.60}")
+            raise ValueError(
+                f"policy must be 'card', 'mlp', 'fast', a class or 'module:Class', not {policy!r:.60}"
+            )
         super()._check()
 
     @property
@@ -132,7 +134,7 @@ class PPOSettings(_Rollouts):
         keywords = {
             "mask": "useful",
             "repeats": "mask",
-            "observation": "cards" if self.policy == "card" else self.observation,
+            "observation": {"card": "cards", "fast": "compact"}.get(self.policy, self.observation),
             "reward": self.reward,
             "autoplay": self.autoplay and not self.shortcuts,
             "reveal": self.reveal,

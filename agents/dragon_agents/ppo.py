@@ -12,12 +12,14 @@ from stable_baselines3.common.utils import FloatSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
 from dragon_agents import agent, names, torch_storage
+from dragon_agents.feature_policy import FeaturePolicy
 from dragon_agents.learner_settings import PPOSettings
 from dragon_agents.learners import Run
 from dragon_agents.memory import keep_freed_memory
 from dragon_agents.sb3_logs import run_logger
 from dragon_agents.shaping import Shaping
 from dragon_agents.storage import Stored
+from dragon_env.learning import POLICY_LAYOUT
 from dragon_env.sb3 import WinRateCallback, make_vec_env
 from dragon_env.toolkit import WeightsHeader
 
@@ -126,6 +128,7 @@ class PPOLearner:
         self.settings, self.callbacks = settings, callbacks
         self.model = make_model(settings, device, steps_done)
         self.policy = self.model.policy
+        self.labels = ["features"] if isinstance(self.policy, FeaturePolicy) else []
         agent.label(self.policy, settings, settings.keywords())
         self.batches: list[Any] = [self.model.env]
         if settings.shaping is not None:
@@ -137,6 +140,8 @@ class PPOLearner:
         return next((name for name, one in self.policy.named_parameters() if not one.isfinite().all()), None)
 
     def save(self, path: Path, header: WeightsHeader, with_optimizer: bool) -> None:
+        if self.labels:
+            header = header.model_copy(update={"layout": POLICY_LAYOUT})
         torch_storage.save(path, header, self.policy, self.policy.optimizer if with_optimizer else None)
 
     def restore(self, stored: Stored, with_optimizer: bool) -> None:

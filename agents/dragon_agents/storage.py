@@ -38,8 +38,8 @@ def load(path: Path) -> Stored:
         settings = Settings.parse(file.header.settings)
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
-    if settings.learner in LAYOUTS:
-        judge.check_layout(path, file.header.layout, LAYOUTS[settings.learner])
+    if settings.learner in LAYOUTS or file.header.layout:  # a `FastNetwork` reads the features of fast-ppo
+        judge.check_layout(path, file.header.layout, LAYOUTS.get(settings.learner, learning.POLICY_LAYOUT))
     return Stored(file, settings)
 
 

@@ -78,6 +78,7 @@ def new_run(settings: Settings, folder: RunFolder, options: Options) -> Run:
     identity = Identity(trained=True, training_moves=0, release=dragon_env.__version__).but(
         labels=settings.labels, per_seed=settings.of_the_machine, trained_on=rules_digests(settings.games)
     )
+    identity = identity.with_labels(*getattr(learner, "labels", ()))  # which only its network tells
     if settings.init is not None:
         first = initial_weights(settings.init, settings.game, settings.learner)
         learner.restore(first, with_optimizer=False)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-Label = Literal["search", "teacher", "critic", "init", "curriculum", "shaping"]
+Label = Literal["search", "teacher", "critic", "init", "curriculum", "shaping", "features"]
 LABELS: dict[Label, str] = {
     "search": "search at play time",
     "teacher": "a teacher",
@@ -11,6 +11,7 @@ LABELS: dict[Label, str] = {
     "init": "starting weights",
     "curriculum": "a curriculum",
     "shaping": "a reward of its own",
+    "features": "hand-made features",
 }
 
 
