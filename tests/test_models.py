@@ -14,9 +14,11 @@ from gymnasium.wrappers import (
     NormalizeObservation,
     TransformObservation,
 )
-from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
+from sb3_contrib import ARS, QRDQN, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import (
     DummyVecEnv,
     SubprocVecEnv,
@@ -221,6 +223,56 @@ def test_an_off_policy_zip_plays_as_its_model_does(kind, tmp_path):
         evaluate(tmp_path / "normalised", "dragon", 1)
 
 
+@pytest.mark.parametrize("observation", ["planes", "compact"])
+@pytest.mark.parametrize("kind", [DQN, MaskablePPO])
+def test_with_a_plain_environment_only_a_model_whose_inputs_were_normalised_is_refused(
+    kind, observation, tmp_path
+):
+    small = {"buffer_size": 64, "learning_starts": 8, "seed": 0} if kind is DQN else SMALL
+    for norm_obs in (False, True):
+        envs = VecNormalize(single(observation=observation), norm_obs=norm_obs)
+        (model := kind("MlpPolicy", envs, **small).learn(16)).save(tmp_path / "model")
+        loaded = kind.load(tmp_path / "model", single(observation=observation))
+        if not norm_obs:
+            assert moves(loaded, illegal_limit=3) == moves(model, illegal_limit=3)
+    with pytest.raises(ValueError, match="if that was VecNormalize"):
+        moves(loaded)
+    with pytest.raises(ValueError, match="its VecNormalize is new"):
+        moves(kind.load(tmp_path / "model", VecNormalize(single(observation=observation))))
+
+
+def test_an_ars_zip_plays_as_its_model_does(tmp_path):
+    (model := ARS("MlpPolicy", single(), zero_policy=False, seed=0, device="cpu")).save(tmp_path / "model")
+    assert moves(tmp_path / "model", illegal_limit=3) == moves(model, illegal_limit=3)
+
+
+def test_a_bare_zip_says_what_it_assumed_and_a_live_model_assumes_nothing(tmp_path):
+    (model := trained(single(reveal=True))).save(tmp_path / "model")
+    live, stored = (evaluate(agent, "dragon", 1) for agent in (model, tmp_path / "model.zip"))
+    assert (live.assumed, live.player, live.weights_digest) == (None, "policy", stored.weights_digest)
+    for words in ("last trained in dragon", "reveal=True", "wrappers were none"):
+        assert words in str(stored)
+
+
+def test_a_policy_of_the_users_own_is_no_player_of_ours():
+    class Own(MaskablePPO.policy_aliases["MlpPolicy"]):
+        pass
+
+    identity = Predictor(MaskablePPO(Own, single(), **SMALL)).identity
+    assert (identity.player, identity.trained, bool(identity.weights_digest)) == (None, True, True)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda: Monitor(gym.make("DragonSolitaire-v0")), lambda: make_vec_env("dragon", 3, shortcuts=True)],
+)
+def test_an_evaluation_without_masks_gets_one_warning(make):
+    model = MaskablePPO("MlpPolicy", env := make(), **SMALL).learn(8)
+    with pytest.warns(UserWarning, match="pass no action masks") as caught:
+        evaluate_policy(model, env, 2)
+    assert len(caught) == 1
+
+
 def test_a_recurrent_model_has_a_memory_for_each_game():
     model = RecurrentPPO("MlpLstmPolicy", single(), policy_kwargs={"lstm_hidden_size": 8}, **SMALL)
     for weights in model.policy.parameters():
@@ -281,7 +333,7 @@ def test_a_zip_plays_as_its_model_does(tmp_path, capsys):
     assert "can run code" in capsys.readouterr().err
     first, second = (load_agent(tmp_path / "model.zip", "dragon") for _ in range(2))
     assert Predictor(first).identity == Predictor(second).identity
-    next(second.parameters()).data[0, 0] += 1
+    next(second.policy.parameters()).data[0, 0] += 1
     assert Predictor(first).identity != Predictor(second).identity
 
 

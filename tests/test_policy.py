@@ -97,6 +97,9 @@ def test_the_policy_refuses_bytes_that_are_no_position_and_settings_that_it_woul
             policy.predict(damaged)
     with pytest.raises(ValueError, match="net_arch has no effect"):
         CardPolicy(policy.observation_space, policy.action_space, lambda _: 0, net_arch=[8])
+    for ignored in ({"activation_fn": torch.nn.Tanh}, {"ortho_init": False}):
+        with pytest.raises(ValueError, match=f"{next(iter(ignored))} has no effect"):
+            MaskablePPO(CardPolicy, gym.make("DragonSolitaire-v0"), policy_kwargs=ignored)
     text = gym.make("DragonSolitaire-v0", observation="text")
     with pytest.raises(ValueError, match='reads observation="planes", "compact" or "cards"'):
         CardPolicy(text.observation_space, policy.action_space, lambda _: 0)

@@ -1,10 +1,12 @@
-"""Changing where the games of a live environment start."""
+"""Where the games of a live environment start: its pool and its seeds."""
 
 import copy
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import DummyVecEnv
 
 from dragon_env import States
 from dragon_env.sb3 import make_vec_env
@@ -60,3 +62,28 @@ def test_a_batch_takes_its_pool_as_a_vector_of_single_environments_does():
     assert set(map(bytes, gymnasium.reset(seed=0)[0])) == set(map(bytes, sb3.reset())) == views(POOL)
     with pytest.raises(ValueError, match="share one pool"):
         sb3.env_method("set_starts", POOL, indices=0)
+
+
+def test_no_two_seeds_of_a_model_share_their_deals_and_seed_0_has_those_of_gymnasium():
+    def deals(seed):
+        envs = make_vec_env(KLONDIKE, 8, seed=5, observation="compact", max_episode_steps=1)
+        MaskablePPO("MlpPolicy", envs, seed=seed)
+        return {bytes(row) for rows in (envs.reset(), envs.step(np.full(8, 416))[0]) for row in rows}
+
+    assert len(deals(0) | deals(1) | deals(2)) == 3 * 16
+    assert set(map(bytes, gym.make_vec(KLONDIKE, 8, observation="compact").reset(seed=0)[0])) < deals(0)
+
+
+def test_the_batch_for_stable_baselines_has_what_its_own_has():
+    ours = make_vec_env(KLONDIKE, 2, seed=0, mask="useful", max_episode_steps=1)
+    theirs = DummyVecEnv([lambda: gym.make(KLONDIKE, mask="useful", max_episode_steps=1)] * 2)
+    found = []
+    for envs in (ours, theirs):
+        draws = []
+        for _ in range(2):
+            envs.seed(0), envs.reset()
+            draws += [generator.random() for _ in range(2) for generator in envs.get_attr("np_random")]
+        envs.step(np.full(2, 416))
+        specs = [(spec.id, spec.kwargs, spec.max_episode_steps) for spec in envs.get_attr("spec")]
+        found.append([draws, envs.reset_infos, specs])
+    np.testing.assert_equal(*found)

@@ -8,6 +8,7 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
@@ -18,6 +19,13 @@ from dragon_env.toolkit import CARD_COLUMNS, as_cards, find_rules
 
 _ROW_SHAPES = (124,), (1510,)  # compact and planes
 _ROW_SHAPES_WITH_RULES = (144,), (1980,)
+_FIXED = {
+    "activation_fn": nn.ReLU,
+    "ortho_init": True,
+    "share_features_extractor": True,
+    "features_extractor_class": FlattenExtractor,
+}
+"""The stock policy's settings, as they are in the per-card network."""
 
 
 def _padded(logits: Tensor, owners: Tensor, actions: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -34,6 +42,13 @@ def _padded(logits: Tensor, owners: Tensor, actions: Tensor, values: Tensor) -> 
 
 class _NetworkPolicy(MaskableActorCriticPolicy):
     """A policy that is one `network`, which scores the moves and values the position."""
+
+    was_loaded = False
+    """Whether it has been given weights, whose training `WinRateCallback` cannot have counted."""
+
+    def load_state_dict(self, *args: Any, **kwargs: Any) -> Any:
+        self.was_loaded = True
+        return super().load_state_dict(*args, **kwargs)
 
     def _new_network(self) -> nn.Module:
         raise NotImplementedError
@@ -157,6 +172,10 @@ class CardPolicy(_NetworkPolicy):
                 f"CardPolicy needs the environment's own {N_ACTIONS} actions, not {action_space}"
             )
         note = getattr(action_space, "made_with", {})
+        # Earlier releases ignored these settings, and what they stored must still load.
+        for name, value in _FIXED.items() if "release" in note else ():
+            if kwargs.get(name, value) != value:
+                raise ValueError(f"{name} has no effect on CardPolicy: give width and rounds")
         self.rules = _rules_of(note, game)
         self.game = self.rules and self.rules.name
         self._knows_its_game = bool(game or note.keys() & {"rules", "games"})
@@ -169,16 +188,14 @@ class CardPolicy(_NetworkPolicy):
     def _new_network(self) -> nn.Module:
         return CardNetwork(self._built_for, self.width, self.rounds, self.derived)
 
-    def load_state_dict(self, *args: Any, **kwargs: Any) -> Any:
-        self._knows_its_game = True
-        return super().load_state_dict(*args, **kwargs)
-
     def _get_constructor_parameters(self) -> dict[str, Any]:
         ours = {"game": self._built_for, "width": self.width, "rounds": self.rounds, "derived": self.derived}
-        return super()._get_constructor_parameters() | ours
+        return {
+            name: one for name, one in super()._get_constructor_parameters().items() if name not in _FIXED
+        } | ours
 
     def _cards(self, observations: Any) -> dict[str, Tensor]:
-        if not self._knows_its_game:
+        if not (self._knows_its_game or self.was_loaded):
             raise ValueError(
                 "CardPolicy cannot tell its game, as a wrapper has replaced the action space: "
                 'give policy_kwargs={"game": ...}'

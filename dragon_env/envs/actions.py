@@ -1,5 +1,7 @@
 """The checks on actions before a kernel sees them, and why an action is not in the mask."""
 
+import traceback
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,8 @@ from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, STOCK_ACTION, who
 from dragon_env.engine.game import Game, offered_actions
 from dragon_env.engine.words import refusal, why_illegal
 from dragon_env.envs.keywords import Keywords
+
+_WARNED, _REFUSALS_BETWEEN_LOOKS = -1, 50
 
 
 def check_actions(actions: Any, slots: np.ndarray) -> np.ndarray:
@@ -24,6 +28,22 @@ def check_actions(actions: Any, slots: np.ndarray) -> np.ndarray:
         for row in np.flatnonzero(checked.view(np.uint64) >= N_ACTIONS)[:1]:
             whole_number(actions[row], f"the action of environment {row}", 0, N_ACTIONS - 1)
     return checked
+
+
+def count_refusal(count: int) -> int:
+    """An environment's next count of steps with a refused action. It warns once of an unmasked evaluation."""
+    if count == _WARNED:
+        return count
+    callers = () if count % _REFUSALS_BETWEEN_LOOKS else traceback.walk_stack(None)
+    if all(frame.f_globals.get("__name__") != "stable_baselines3.common.evaluation" for frame, _ in callers):
+        return count + 1
+    warnings.warn(
+        "Stable-Baselines3's evaluate_policy and EvalCallback pass no action masks, so this model's moves "
+        "are refused and its score means nothing. Use dragon_env.evaluate, dragon_env.sb3.WinRateCallback, "
+        "or sb3_contrib's MaskableEvalCallback",
+        stacklevel=1,  # one place, so that Python shows it once for all environments
+    )
+    return _WARNED
 
 
 def reason_masked(game: Game, keywords: Keywords, action: int) -> str:

@@ -37,6 +37,7 @@ from dragon_env.observe.kinds import (
 from dragon_env.older import pickles
 from dragon_env.registry import SUITE_ID
 from dragon_env.states import States, states_at
+from dragon_env.version import __version__
 
 MAX_ENVS = 1 << 22
 _NO_LIMIT = np.iinfo(np.int64).max
@@ -151,15 +152,17 @@ class Batch:
         self._shares.close()
 
     def action_space(self) -> spaces.Discrete:
-        """A new space. Trainers store it with a model, so it tells `evaluate` what that was trained on."""
+        """A new space. A policy is built from it, and a zip stores it, so it says where it came from."""
         space: Any = spaces.Discrete(N_ACTIONS)
-        if self._suite:
-            space.made_with = {"games": [rules.to_dict() for rules in self._suite]}
-        else:
-            space.made_with = {"game": self.rules.name, "rules": self.rules.to_dict()}
-        shown = {"show_rules": True} if self.keywords.shows_rules(self.rules) else {}
-        space.made_with["keywords"] = self.keywords.as_dict() | shown
+        space.made_with = self.made_with()
         return space
+
+    def made_with(self) -> dict[str, Any]:
+        """Its games and keywords, as plain values."""
+        shown = {"show_rules": True} if self.keywords.shows_rules(self.rules) else {}
+        games = [rules.to_dict() for rules in self.games]
+        note = {"games": games} if self._suite else {"game": self.rules.name, "rules": games[0]}
+        return note | {"keywords": self.keywords.as_dict() | shown, "release": __version__}
 
     def set_starts(self, pool: Any) -> None:
         """Let later games start from `pool`, which is what the keyword `starts` takes."""
@@ -219,6 +222,8 @@ class Batch:
         new_seeds |= {row: check_seed(seed) for row, seed in seeds.items() if seed is not None}
         self.slots["seed"][list(new_seeds)] = np.array(list(new_seeds.values()), np.uint64)
         self.slots["episode"][list(new_seeds)] = 0
+        for row in self.attributes.get("np_random", {}).keys() & new_seeds:
+            del self.attributes["np_random"][row]
 
     def _choose(self, rows: np.ndarray, starts: Starts, drawn: bool, actions: np.ndarray, *out: Any) -> None:
         beginning = (

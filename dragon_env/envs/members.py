@@ -13,7 +13,7 @@ from dragon_env.envs.starts import SINGLE_OPTIONS
 from dragon_env.observe.kinds import one_of
 from dragon_env.states import States
 
-_FIXED = (*CHOICES, "starts", "game", "games", "max_episode_steps", "np_random", "spec")
+_FIXED = (*CHOICES, "starts", "game", "games", "max_episode_steps", "spec")
 
 
 class Member:
@@ -45,6 +45,14 @@ class Member:
     def np_random_seed(self) -> int:
         self._batch.check_dealt()
         return int(self._batch.slots["seed"][self._row])
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """For a user's own draws. The deals do not come from it."""
+        generators = self._batch.attributes.setdefault("np_random", {})
+        if self._row not in generators:
+            generators[self._row] = np.random.default_rng(self.np_random_seed if self._batch.dealt else None)
+        return generators[self._row]
 
     def action_masks(self) -> np.ndarray:
         return self._batch.masks(slice(self._row, self._row + 1))[0]

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.table import Table
 from dragon_env.envs.batch import Batch
@@ -34,7 +32,7 @@ class Renderer:
     def render(self, row: int = 0) -> Any:
         if self.mode == "ansi":
             return str(Table.read(self._position(row)))
-        return np.array(self._picture(row)) if self.mode == "rgb_array" else None
+        return self._picture(row) if self.mode == "rgb_array" else None
 
     def refresh(self) -> None:
         """Update the window, if there is one."""

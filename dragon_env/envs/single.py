@@ -8,6 +8,7 @@ import numpy as np
 from dragon_env.engine.cards import N_ACTIONS, check_action
 from dragon_env.engine.game import Game, game_at
 from dragon_env.engine.layouts import deck_layout
+from dragon_env.envs.actions import count_refusal
 from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.outputs import info_of
@@ -29,6 +30,9 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
     # Under `show_rules`, what every step of an episode repeats: an observation to write over, and its game.
     _with_rules: np.ndarray
     _game_info: dict[str, int]
+    steps_made = 0
+    """The single moves and refused actions of all its episodes."""
+    _refusals = 0
 
     def __init__(
         self,
@@ -92,10 +96,13 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         reward, over, cut_off, won, illegal, steps, batch.keys_in_use = step_one(
             batch.slots, batch.keys, action, observation, mask
         )
+        self.steps_made += steps
         if not illegal:
             self._played.append(action)
         elif batch.keywords.illegal == "raise":
             raise ValueError(batch.refusal(0, action))
+        else:
+            self._refusals = count_refusal(self._refusals)
         self._renderer.refresh()
         info = {"action_mask": mask, "is_success": won, "illegal": illegal}
         if batch.keywords.autoplay:
@@ -109,7 +116,10 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         batch.slots["ended"] = False  # only `reset` starts the next episode
         observations, rewards, terminated, truncated, infos = batch.step([action])
         info = info_of(infos, 0)
-        if not info["illegal"]:
+        self.steps_made += info.get("steps", 1)
+        if info["illegal"]:
+            self._refusals = count_refusal(self._refusals)
+        else:
             self._played.append(action)
         self._renderer.refresh()
         return take(observations, 0), rewards.item(), terminated.item(), truncated.item(), info
@@ -124,6 +134,11 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
 
     def close(self) -> None:
         self._renderer.close()
+
+    @property
+    def made_with(self) -> dict[str, Any]:
+        """Its games and keywords, as plain values."""
+        return self._batch.made_with()
 
     def set_starts(self, pool: Any) -> None:
         """Let later games start from `pool`, which is what the keyword `starts` takes. None lifts it."""

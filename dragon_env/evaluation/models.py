@@ -4,6 +4,7 @@ import copy
 import inspect
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium as gym
@@ -11,177 +12,214 @@ import numpy as np
 
 from dragon_env.engine.cards import N_ACTIONS
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL
-from dragon_env.engine.rules import GAMES, Rules, find_rules
+from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.envs.keywords import Keywords
-from dragon_env.evaluation.training_env import GIVE_WRAP, FrameStack, TrainingEnv
+from dragon_env.evaluation.model_record import ATTRIBUTE, ModelRecord, Surroundings, is_network, policy_digest
+from dragon_env.evaluation.scaling import are_ours, has_fractions, was_normalised
+from dragon_env.evaluation.training_env import GIVE_WRAP, FrameStack, TrainingEnv, make_filter, plain_shapes
 from dragon_env.evaluation.wrapped import Wrap, has_own_masks, stacked, wrapped_game
 from dragon_env.extras import needs_extra
-from dragon_env.observe.decoding import as_cards
 from dragon_env.observe.kinds import keywords_of, shapes_of
-from dragon_env.runs.identity import Identity, rules_digests, tensors_digest
-from dragon_env.runs.weights import NETWORK
+from dragon_env.runs.identity import Identity, rules_digests
 
 _NORMALISED = (
     "or, if that was VecNormalize, load the model with env=VecNormalize.load(...), and evaluate that"
 )
+_DECLARED = ("protocol_labels", "training_budget", "fingerprint")
+_STOCK = ("stable_baselines3.", "sb3_contrib.")
 
 
-def _arrays(observations: Any) -> list[np.ndarray]:
-    return list(observations.values()) if isinstance(observations, dict) else [observations]
+def _first_surroundings(model: Any) -> Surroundings:
+    """A model keeps the action space of its first environment, whatever it is given later."""
+    return Surroundings.noted([getattr(getattr(model, "action_space", None), "made_with", {})])
 
 
-def _has_fractions(observations: Any) -> bool:
-    return any((array % 1 != 0).any() for array in _arrays(observations))
-
-
-def _are_ours(observations: Any, space: Any, rules: Rules) -> bool:
-    """Whether our environment could have given this batch."""
-    if isinstance(observations, dict):
-        return not _has_fractions(observations) and all(
-            ((space[key].low <= array) & (array <= space[key].high)).all()
-            for key, array in observations.items()
-        )
-    try:
-        as_cards(None if keywords_of(space).get("show_rules") else rules, observations)  # of any games
-    except ValueError:
-        return False
-    return True
-
-
-def _for_game(policy: Any, game: Any) -> Any:
-    """A policy that knows its game decodes observations by it, so it gets a twin for another."""
-    if game and getattr(policy, "game", game) != game:
-        policy = copy.copy(policy)
-        policy.game, policy.rules = game, find_rules(game)
-    return policy
+def earlier_identity(model: Any) -> Identity:
+    """Who a model is, by all but its present environment."""
+    record = ModelRecord.read(getattr(model, ATTRIBUTE, None))
+    return _first_surroundings(model).added_to(record.identity_of(model.policy) if record else Identity())
 
 
 class Predictor:
-    """A model or policy that plays deterministically, with a memory for each game if it has one."""
+    """A model or policy that plays deterministically, with a memory for each game if it has one.
+
+    It plays as in its present environment; with none, as its record says; or else as in its first one.
+    """
 
     batch_size = 1000  # each call of a network costs as much as 100 more positions in it
     asks_for_masks = True  # MaskablePPO calls `action_masks`, and never reads the mask in `info`
 
     def __init__(self, model: Any, wrap: Wrap | None = None) -> None:
-        policy = _for_game(getattr(model, "policy", model), getattr(model, "game", None))
+        self._policy = policy = getattr(model, "policy", model)
         env = model.get_env() if hasattr(model, "get_env") else None
         training = None if env is None else TrainingEnv(env)
-        self._spaces = (
-            getattr(training or model, "observation_space", None),
-            getattr(model, "action_space", None),
-        )
-        self._note = getattr(training.action_space if training else self._spaces[1], "made_with", {})
-        self.game = getattr(model, "game", None) or getattr(policy, "game", None) or self._note.get("game")
-        self.rules = getattr(model, "rules", None) or getattr(policy, "rules", None)
-        self.suite = [rules["name"] for rules in self._note.get("games", ())]
-        """The games that its training drew from, if that was in `SolitaireSuite-v0`."""
-        for name in ("protocol_labels", "training_budget"):
-            if (stated := getattr(model, name, getattr(policy, name, None))) is not None:
-                setattr(self, name, stated)
-        trained_with = {**self._note.get("keywords", {}), **getattr(policy, "keywords", {})}
-        trained_with.pop("repeats", None)  # a loop that training allowed is no reason to lose a game
-        # A note names `show_rules` wherever the rules were shown. Without a note, the shapes may tell.
-        shown = keywords_of(self._spaces[0]) | ({"show_rules": False} if self._note else {})
-        self.keywords = {"observation": "planes", **shown, **trained_with}
-        if model is not policy:
-            self.keywords |= getattr(model, "keywords", {})
-        self.wrap, self._filters = wrap, training.filters if training else []
-        if training:
-            self.wrap = training.completed(wrap) if wrap else training.own_wrap()
-        self._needs_own_masks = bool(training and training.has_own_masks())
-        self._last = None if self._filters else getattr(model, "_last_obs", None)
-        # Only VecNormalize gives an on-policy model this attribute.
-        normalised = getattr(model, "_last_original_obs", None) is not None and hasattr(model, "gae_lambda")
-        self._lost_statistics = normalised and self._last is None and not self._filters
-        # A whole model holds its environment and its log files, and could not go to a worker.
-        is_stock = model.predict.__module__.startswith(("stable_baselines3.", "sb3_contrib."))
-        self._model = policy if is_stock else model
-        self._takes = set(inspect.signature(model.predict).parameters)
-        self._is_stock = is_stock
+        record = ModelRecord.read(getattr(model, ATTRIBUTE, None))
+        self._record = None if training else record
+        self._in = training.surroundings() if training else record or _first_surroundings(model)
+        self._space = getattr(training or model, "observation_space", None)
+        self._actions = getattr(model, "action_space", None)
+        self._last = getattr(model, "_last_obs", None)  # None until it has played in its present environment
+        self._identity = earlier_identity(model)
+        if training and self._last is not None:
+            self._identity = self._in.added_to(self._identity)
         self.assumed: list[str] = []
         """What had to be assumed of its training, in short sentences."""
-        if not training:
-            self.assumed.append(
-                "It was trained with no wrappers." if wrap is None else "It was trained in wrap."
-            )
+        self._find_game(model, is_known=bool(self._in.games and (training or record)))
+        self._find_keywords(model, is_live=bool(training))
+        self.wrap = wrap
+        self._lost_statistics: bool | None = False
+        if training:
+            self.wrap = training.completed(wrap) if wrap else training.own_wrap()
+            self._check_statistics(model, training, record)
+        elif record and record.is_of(policy):
+            if record.wrappers and not (wrap or record.needs_wrap):
+                self.assumed.append(f"its wrappers {', '.join(record.wrappers)} change nothing of its play")
+        elif isinstance(self._space, gym.Space):
+            self._assume(model)
+        for name in _DECLARED:
+            if (stated := getattr(model, name, getattr(policy, name, None))) is not None:
+                setattr(self, name, stated)
+        # A whole model holds its environment and its log files, and could not go to a worker.
+        self._model = self._policy if model.predict.__module__.startswith(_STOCK) else model
+        self._takes = set(inspect.signature(model.predict).parameters)
         self.start(np.zeros(0))
+
+    def _find_game(self, model: Any, is_known: bool) -> None:
+        policy, self.games = self._policy, self._in.rules
+        own = None if self._in.many or not self.games else self.games[0]
+        self.game, self.rules = own and own.name, own
+        for teller in ([] if is_known else [policy]) + [model]:
+            if game := getattr(teller, "game", None):
+                self.game, self.rules = game, getattr(teller, "rules", None)
+        self.rules = getattr(model, "rules", None) or self.rules
+        # A policy that knows its game decodes observations by it, also wherever it has trained since.
+        if self.game and getattr(policy, "game", self.game) != self.game:
+            rules = self.rules or find_rules(self.game)
+            if rules_digests([rules])[0] not in (self._identity.trained_on or ()):
+                self._policy = copy.copy(policy)
+                self._policy.game, self._policy.rules = rules.name, rules
+
+    def _find_keywords(self, model: Any, is_live: bool) -> None:
+        trained_with = self._in.keywords | ({} if is_live else getattr(self._policy, "keywords", {}))
+        trained_with.pop("repeats", None)  # a loop that training allowed is no reason to lose a game
+        # A note names `show_rules` wherever the rules were shown. Without a note, the shapes may tell.
+        shown = keywords_of(self._space) | ({"show_rules": False} if self._in.keywords else {})
+        self.keywords = {"observation": "planes", **shown, **trained_with}
+        if model is not getattr(model, "policy", model):
+            self.keywords |= getattr(model, "keywords", {})
+
+    def _assume(self, model: Any) -> None:
+        games = "the games of its suite" if self._in.many else self.game or "the game that it is given"
+        if model is self._policy or not getattr(model, "game", None):
+            self.assumed.append(f"it was last trained in {games}")
+        keywords = ", ".join(f"{name}={value}" for name, value in self.keywords.items())
+        wrappers = "those of wrap" if self.wrap else "none"
+        self.assumed += [f"its keywords were {keywords}", f"its wrappers were {wrappers}"]
+        if self._in.normalises:  # it has trained on, so these are not its statistics
+            self._lost_statistics, self._in = True, self._in.model_copy(update={"filters": []})
+
+    def _check_statistics(self, model: Any, training: TrainingEnv, record: ModelRecord | None) -> None:
+        if training.lacks_statistics and model.num_timesteps:
+            raise ValueError(
+                "this model has trained, but its VecNormalize is new: "
+                "load the model with env=VecNormalize.load(...), and evaluate that"
+            )
+        if self._last is None and not self._in.normalises:
+            is_current = record and record.is_of(model.policy)
+            self._lost_statistics = record.normalises if record and is_current else was_normalised(model)
+            if self._lost_statistics is None:
+                self.assumed.append("no VecNormalize scaled its observations in training")
 
     @property
     def identity(self) -> Identity:
         """Who plays, by the weights that the model has now."""
-        tensors = self._model.state_dict() if hasattr(self._model, "state_dict") else {}
-        content = {NETWORK + name: one.detach().cpu().numpy().tobytes() for name, one in tensors.items()}
-        games = self._note.get("games") or [self._note[key] for key in self._note.keys() & {"rules"}]
-        return Identity(
-            weights_digest=tensors_digest(content) if content else None,
-            player="policy" if self._is_stock else None,
-            labels=["critic"] if self.keywords.get("critic") else [],
-            trained=True,
-            trained_on=rules_digests(map(Rules.from_dict, games)) or None,
+        policy = self._policy
+        if not is_network(policy):
+            return self._identity
+        ours = (*_STOCK, "torch.", "dragon_agents.")
+        is_stock = self._model is policy and all(
+            type(part).__module__.startswith(ours) for part in policy.modules()
+        )
+        digest = policy_digest(policy, self._in.filters)
+        found = self._identity.but(weights_digest=digest, trained=True)
+        return found.played_by(
+            "policy" if is_stock else None, *["critic"] * bool(self.keywords.get("critic"))
         )
 
     def check(self, rules: Rules, keywords: Keywords) -> None:
         """Refuse broken weights, and inputs that are not those of the training, as far as that shows."""
-        for name, weights in getattr(self._model, "named_parameters", tuple)():
+        for name, weights in self._policy.named_parameters() if is_network(self._policy) else ():
             if not weights.isfinite().all():
                 raise ValueError(f"this model's weights are not all finite: {name} holds NaN or infinity")
-        if isinstance(self._spaces[0], gym.Space):
-            self._check_wrapped(rules, keywords, self.wrap) if self.wrap else self._check_bare(
-                rules, keywords
-            )
+        if isinstance(self._space, gym.Space) and self.wrap:
+            self._check_wrapped(rules, keywords, self.wrap)
+        elif isinstance(self._space, gym.Space):
+            self._check_bare(rules, keywords)
 
     def _check_bare(self, rules: Rules, keywords: Keywords) -> None:
-        space, actions = self._spaces
-        trained_on = GAMES.get(self._note.get("game", ""), rules)
-        if space not in (keywords.observation_space(rules), keywords.observation_space(trained_on)):
+        if self._record and self._record.needs_wrap:
+            raise ValueError(f"this model was trained through {', '.join(self._in.wrappers)}: {GIVE_WRAP}")
+        changed = f"something changed this model's observations in training: {GIVE_WRAP}; {_NORMALISED}"
+        if self._lost_statistics:
+            raise ValueError(changed)
+        trained_on = self.games[0] if self.games and not self._in.many else rules
+        spaces = keywords.observation_space(rules), keywords.observation_space(trained_on)
+        if self._record and self._in.filters:  # its own space is that from after them
+            fits = plain_shapes(spaces[0]) == self._in.shapes
+        else:
+            fits = self._space in spaces
+        if not fits:
             raise ValueError(
-                f"this model reads observations of shape {shapes_of(space)}, from a space that is not "
+                f"this model reads observations of shape {shapes_of(self._space)}, from a space that is not "
                 f"that of observation={keywords.observation!r}: give the keywords that it was trained with, "
                 f"or {GIVE_WRAP}"
             )
-        if actions is not None and actions != gym.spaces.Discrete(N_ACTIONS):
-            raise ValueError(f"this model's actions are {actions}, which are not ours: {GIVE_WRAP}")
-        if self._lost_statistics or not (self._last is None or _are_ours(self._last, space, trained_on)):
-            raise ValueError(
-                f"something changed this model's observations in training: {GIVE_WRAP}; {_NORMALISED}"
-            )
+        if self._actions is not None and self._actions != gym.spaces.Discrete(N_ACTIONS):
+            raise ValueError(f"this model's actions are {self._actions}, which are not ours: {GIVE_WRAP}")
+        is_shown = self._last is not None and not (self._in.filters or len(self.games) > 1)
+        if is_shown and not are_ours(self._last, self._space, trained_on):
+            raise ValueError(changed)
 
     def _check_wrapped(self, rules: Rules, keywords: Keywords, wrap: Wrap) -> None:
-        (space, actions), env = (
-            self._spaces,
-            wrapped_game(rules, keywords, {"deal": FIRST_TRAINING_DEAL}, wrap)[0],
-        )
+        env = wrapped_game(rules, keywords, {"deal": FIRST_TRAINING_DEAL}, wrap)[0]
         given, first = env.observation_space, stacked(env.observation_space, [env.reset(seed=0)[0]])
         env.close()
-        # A model's space is that from before VecNormalize, for which `wrap` stands in if no filter does.
-        if shapes_of(given) != shapes_of(space) or (self._filters and given != space):
-            raise ValueError(f"this model was trained on observations from {space}, but wrap gives {given}")
-        if actions is not None and actions != env.action_space:
-            raise ValueError(f"this model's actions are {actions}, but wrap takes {env.action_space}")
-        if self._needs_own_masks and not has_own_masks(env):
+        if record := self._record:
+            if plain_shapes(given) != record.shapes or (has_fractions(first) and not record.needs_wrap):
+                self._in = self._in.model_copy(update={"filters": []})  # `wrap` does their work
+                self._lost_statistics = record.normalises
+            if record.needs_wrap:
+                self.assumed.append(f"wrap does what {', '.join(record.wrappers)} did in its training")
+        if self._in.filters:
+            fits = bool(record) or given == self._space
+        else:  # a model's space is that from before VecNormalize, for which `wrap` may stand in
+            fits = shapes_of(given) == shapes_of(self._space)
+        if not fits:
+            raise ValueError(
+                f"this model was trained on observations from {self._space}, but wrap gives {given}"
+            )
+        if self._actions is not None and self._actions != env.action_space:
+            raise ValueError(f"this model's actions are {self._actions}, but wrap takes {env.action_space}")
+        if self._in.own_masks and (not record or record.needs_wrap) and not has_own_masks(env):
             raise ValueError(
                 "this model was trained with masks of its own, as from ActionMasker, but wrap has none"
             )
-        unscaled = not _has_fractions(first)
-        if unscaled and (self._lost_statistics or (self._last is not None and _has_fractions(self._last))):
+        was_scaled = self._last is not None and not self._in.filters and has_fractions(self._last)
+        if (self._lost_statistics or was_scaled) and not has_fractions(first):
             raise ValueError(
                 f"this model's observations were scaled in training: scale them in wrap; {_NORMALISED}"
             )
 
-    def _stacks(self) -> list[FrameStack]:
-        return [one for one in self._filters if isinstance(one, FrameStack)]
-
     def start(self, seeds: np.ndarray) -> None:
         self._games = np.arange(len(seeds))
         self._memory: Any = None
-        for stack in self._stacks():
-            stack.frames = []
+        self._filters = list(map(make_filter, self._in.filters))
 
     def __call__(self, observations: Any, masks: np.ndarray, games: np.ndarray) -> np.ndarray:
         rows, self._games = np.searchsorted(self._games, games), games
-        for stack in self._stacks():
-            stack.keep(rows)
         for change in self._filters:
+            if isinstance(change, FrameStack):
+                change.keep(rows)
             observations = change(observations)
         extra: dict[str, Any] = {"action_masks": masks} if "action_masks" in self._takes else {}
         if self._memory is not None:
@@ -191,21 +229,29 @@ class Predictor:
         return answer[0]
 
 
-def load_zip(path: Path) -> Any:
-    """The policy in a file that a model's `save` wrote, with what the file tells of its training."""
+class SavedModel(SimpleNamespace):
+    """The `policy` in a zip, with what the zip tells of its training."""
+
+
+def load_zip(path: Path) -> SavedModel:
+    """From a file that a model's `save` wrote."""
     with needs_extra("train"):
+        import torch
+        from sb3_contrib.ars.policies import ARSPolicy
         from stable_baselines3.common.save_util import load_from_zip_file
     print(f"Loading {path}: it holds pickles, which can run code. Load only what you trust.", file=sys.stderr)
     unused = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range"))  # these break between Pythons
     try:
         facts, weights, _ = load_from_zip_file(path, custom_objects=unused, device="cpu")
         assert facts is not None
-        spaces = facts["observation_space"], facts["action_space"]
-        policy = facts["policy_class"](*spaces, lambda _: 0.0, **facts["policy_kwargs"])
+        spaces, kind = (facts["observation_space"], facts["action_space"]), facts["policy_class"]
+        with torch.random.fork_rng(devices=[]):  # a training that is under way keeps its random numbers
+            schedule = [] if issubclass(kind, ARSPolicy) else [lambda _: 0.0]
+            policy = kind(*spaces, *schedule, **facts["policy_kwargs"])
         policy.load_state_dict(weights["policy"])
     except Exception as error:  # a pickle may raise anything
         raise ValueError(f"{path} is no Stable-Baselines3 model that loads here: {error!r:.200}") from error
-    for name in ("_last_obs", "protocol_labels", "training_budget"):
-        setattr(policy, name, facts.get(name))
-    policy.keywords = {**getattr(policy, "keywords", {}), **facts.get("keywords", {})}
-    return policy
+    kept = "observation_space", "action_space", "_last_obs", "keywords", ATTRIBUTE, *_DECLARED[:2]
+    return SavedModel(
+        policy=policy, predict=policy.predict, **{name: facts[name] for name in kept if name in facts}
+    )

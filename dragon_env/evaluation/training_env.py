@@ -2,6 +2,7 @@
 
 import copy
 import io
+import itertools
 import pickle
 from collections.abc import Callable
 from typing import Any
@@ -10,8 +11,10 @@ import cloudpickle
 import gymnasium as gym
 import numpy as np
 
+from dragon_env.evaluation.model_record import Surroundings
 from dragon_env.evaluation.vec_wrappers import changes_only_rewards
 from dragon_env.evaluation.wrapped import Wrap, has_own_masks, layers
+from dragon_env.observe.kinds import shapes_of
 
 # Wrappers that change nothing of what an agent sees or does. They go by name, as that is all that another
 # process tells of them.
@@ -45,6 +48,41 @@ class FrameStack:
     def __call__(self, observations: Any) -> Any:
         self.frames = [*(self.frames or [each(np.zeros_like, observations)] * self.count)[1:], observations]
         return each(lambda axis, *arrays: np.concatenate(arrays, axis), self.axes, *self.frames)
+
+
+class _Normalise:
+    """`VecNormalize`, with its statistics frozen. Of a dict, it scales the keys that it has them for."""
+
+    def __init__(self, mean: Any, deviation: Any, clip: float) -> None:
+        self.mean, self.deviation, self.clip = each(np.array, mean), each(np.array, deviation), clip
+
+    def _scaled(self, mean: np.ndarray, deviation: np.ndarray, array: np.ndarray) -> np.ndarray:
+        return ((array - mean) / deviation).clip(-self.clip, self.clip).astype(np.float32)
+
+    def __call__(self, observations: Any) -> Any:
+        scaled = each(self._scaled, self.mean, self.deviation, observations)
+        return observations | scaled if isinstance(scaled, dict) else scaled
+
+
+def make_filter(values: dict[str, Any]) -> Callable[[Any], Any]:
+    """From an entry of `Surroundings.filters`."""
+    return (_Normalise if "mean" in values else FrameStack)(**values)
+
+
+def _filter_values(wrapper: Any) -> dict[str, Any]:
+    if hasattr(type(wrapper), "normalize_obs"):
+        return {
+            "mean": each(lambda one: one.mean.tolist(), wrapper.obs_rms),
+            "deviation": each(lambda one: np.sqrt(one.var + wrapper.epsilon).tolist(), wrapper.obs_rms),
+            "clip": float(wrapper.clip_obs),
+        }
+    stack = wrapper.stacked_obs
+    parts = getattr(stack, "sub_stacked_observations", None)
+    return {"count": int(stack.n_stack), "axes": each(lambda part: part.stack_dimension, parts or stack)}
+
+
+def plain_shapes(space: Any) -> Any:
+    return each(lambda shape: list(shape or ()), shapes_of(space))
 
 
 class _CopiedWrappers:
@@ -86,32 +124,55 @@ class TrainingEnv:
     def __init__(self, env: Any) -> None:
         from stable_baselines3.common import vec_env
 
-        self.filters: list[Callable[[Any], Any]] = []
-        """What `VecNormalize` and `VecFrameStack` do to observations, from the innermost out."""
+        onlookers = vec_env.VecMonitor, vec_env.VecVideoRecorder, vec_env.VecCheckNan, vec_env.VecNormalize
+        self._filters: list[Any] = []
         self.observation_space = env.observation_space
         """Of the observations that reach the filters."""
         self._unknown: list[Any] = []
+        self.lacks_statistics = False
+        """Whether a `VecNormalize` has yet to see its first observation."""
         while isinstance(env, vec_env.VecEnvWrapper):
-            if type(env) in (vec_env.VecNormalize, vec_env.VecFrameStack):
-                self.filters.insert(0, self._filter(env))
+            if type(env) is vec_env.VecFrameStack or (type(env) is vec_env.VecNormalize and env.norm_obs):
+                self._filters.insert(0, env)
                 self.observation_space = env.venv.observation_space
-            elif type(env) not in (vec_env.VecMonitor, vec_env.VecVideoRecorder, vec_env.VecCheckNan):
+                kept = vars(env).get("obs_rms", {})
+                counts = [one.count for one in (kept.values() if isinstance(kept, dict) else [kept])]
+                self.lacks_statistics |= min(counts, default=1) < 1
+            elif type(env) not in onlookers:
                 self._unknown.append(env)
             env = env.venv
         self._inner, self._singles = env, getattr(env, "envs", [])
         self._elsewhere = isinstance(env, vec_env.SubprocVecEnv)
-        self.action_space = (self._singles[0].unwrapped if self._singles else env).action_space
 
-    @staticmethod
-    def _filter(wrapper: Any) -> Callable[[Any], Any]:
-        if hasattr(wrapper, "normalize_obs"):
-            return copy.deepcopy(wrapper).normalize_obs  # a copy has the statistics, and no environment
-        stack = wrapper.stacked_obs
-        parts = getattr(stack, "sub_stacked_observations", None)
-        return FrameStack(stack.n_stack, each(lambda part: part.stack_dimension, parts or stack))
+    def filters(self) -> list[dict[str, Any]]:
+        return list(map(_filter_values, self._filters))
 
-    def has_own_masks(self) -> bool:
-        return any(map(has_own_masks, self._singles))
+    def ask(self, name: str) -> list[Any]:
+        """An attribute of the batch, or of each single environment. Empty if that cannot be had."""
+        inner = self._inner
+        if hasattr(type(inner), name):
+            return [getattr(inner, name)]
+        return [] if getattr(inner, "closed", False) or not inner.has_attr(name) else inner.get_attr(name)
+
+    def surroundings(self) -> Surroundings:
+        """As they are now."""
+        notes = self.ask("made_with") or [getattr(self._inner.action_space, "made_with", {})]
+        names = [type(one).__name__ for one in (*self._unknown, *itertools.chain(*self._chains()))]
+        found = Surroundings.noted(notes)
+        found.wrappers = list(dict.fromkeys(names + self._names_elsewhere()))
+        found.own_masks = any(map(has_own_masks, self._singles))
+        found.filters, found.shapes = self.filters(), plain_shapes(self.observation_space)
+        return found
+
+    def _chains(self) -> list[list[Any]]:
+        return [[layer for layer in layers(env) if not _is_onlooker(layer)] for env in self._singles]
+
+    def _names_elsewhere(self) -> list[str]:
+        if not self._elsewhere or self._inner.closed:
+            return []
+        texts = self._inner.env_method("__str__")  # such as <Monitor<TimeLimit<SolitaireEnv<Dragon...>>>>
+        names = [name for text in texts for name in text.partition("<SolitaireEnv")[0].split("<")[1:]]
+        return [name for name in names if name not in _ONLOOKERS]
 
     def completed(self, wrap: Wrap) -> Wrap:
         """A user's `wrap`, with what only the training knows."""
@@ -130,9 +191,13 @@ class TrainingEnv:
                 raise ValueError(
                     f"this model was trained through {name}, which cannot be repeated: {GIVE_WRAP}"
                 )
-        if self._elsewhere:
-            self._check_other_processes()
-        chains = [[layer for layer in layers(env) if not _is_onlooker(layer)] for env in self._singles]
+        if self._elsewhere and self._inner.closed:
+            raise ValueError(
+                f"this model's environments are closed, so their wrappers are unknown: {GIVE_WRAP}"
+            )
+        for name in self._names_elsewhere():
+            raise ValueError(f"this model was trained through {name}, in another process: {GIVE_WRAP}")
+        chains = self._chains()
         if len({tuple(map(type, chain)) for chain in chains}) > 1:
             raise ValueError(f"this model's environments are not all wrapped alike: {GIVE_WRAP}")
         if not any(chains):
@@ -141,17 +206,3 @@ class TrainingEnv:
             return _CopiedWrappers(chains[0][0], chains[0][-1])
         except Exception as error:  # an object's own pickling may raise anything
             raise ValueError(f"this model's wrappers cannot be copied ({error}): {GIVE_WRAP}") from error
-
-    def _check_other_processes(self) -> None:
-        if self._inner.closed:
-            raise ValueError(
-                f"this model's environments are closed, so their wrappers are unknown: {GIVE_WRAP}"
-            )
-        for text in self._inner.env_method(
-            "__str__"
-        ):  # such as <Monitor<TimeLimit<SolitaireEnv<Dragon...>>>>
-            for name in text.partition("<SolitaireEnv")[0].split("<")[1:]:
-                if name not in _ONLOOKERS:
-                    raise ValueError(
-                        f"this model was trained through {name}, in another process: {GIVE_WRAP}"
-                    )

@@ -1,16 +1,21 @@
 """For Stable-Baselines3: the compiled batch as a `VecEnv`, and an evaluation callback."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from dragon_env.engine.cards import whole_number
 from dragon_env.engine.rules import find_rules
+from dragon_env.envs.actions import count_refusal
 from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import USE_SINGLE_ENVS, Keywords
 from dragon_env.envs.members import Member, set_attribute
 from dragon_env.envs.outputs import Infos, info_of
 from dragon_env.envs.rendering import METADATA, Renderer
+from dragon_env.envs.specs import PlainSpec
 from dragon_env.extras import needs_extra
 from dragon_env.observe.kinds import one_of
 from dragon_env.registry import SUITE_ID
@@ -27,15 +32,18 @@ __all__ = ["WinRateCallback", "make_vec_env"]
 def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **keywords: Any) -> VecEnv:
     """A monitored batch for Stable-Baselines3, by Gymnasium id or game name.
 
-    It takes the environment's keywords, `threads` and `max_episode_steps`. Slot `i` gets `seed + i`.
+    It takes the environment's keywords, `threads` and `max_episode_steps`. Slot `i` gets `seed + i`,
+    unless a model's own seed takes its place.
     """
     game = env_id.removeprefix("dragon_env:")
     if game != SUITE_ID:
         keywords.setdefault("max_episode_steps", find_rules(game).step_limit)
     venv = SolitaireVecEnv(game, n_envs, **keywords)
     if seed is not None:
-        venv.seed(seed)
-    return VecMonitor(venv)
+        VecEnv.seed(venv, seed)
+    monitored = VecMonitor(venv)
+    monitored.reset_infos = venv.reset_infos  # its own would stay empty
+    return monitored
 
 
 def _one_for_each(infos: Infos) -> list[dict[str, Any]]:
@@ -63,8 +71,12 @@ def _merge_options(options: list[dict[str, Any]]) -> dict[str, Any]:
     raise ValueError("options that differ between environments must each be one deal, layout or position")
 
 
-class SolitaireVecEnv(VecEnv):
-    """Step for step, this equals `DummyVecEnv` over the single environment."""
+class SolitaireVecEnv(PlainSpec, VecEnv):
+    """Step for step, this equals `DummyVecEnv` over single environments with the seeds of its slots."""
+
+    steps_made = 0
+    """The single moves and refused actions of all its games."""
+    _refusals = 0
 
     def __init__(
         self,
@@ -93,6 +105,16 @@ class SolitaireVecEnv(VecEnv):
         self._actions: Any = None
         super().__init__(self._batch.size, self._batch.observation_space, self._batch.action_space())
         self.metadata = dict(METADATA)
+        spec = gym.spec(self._batch.env_id)
+        given = {"render_mode": render_mode, "starts": starts, "games": games}
+        keywords |= {name: value for name, value in given.items() if value is not None}
+        self.spec = replace(spec, kwargs=spec.kwargs | keywords, max_episode_steps=max_episode_steps)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """A model calls this. Slot `i` gets `seed * 2**32 + i`, so that no two seeds share their deals."""
+        first = whole_number(super().seed(seed)[0], "a seed", 0) << 32
+        self._seeds = list(range(first, first + self.num_envs))
+        return self._seeds
 
     def reset(self) -> Any:
         seeds, options = self._seeds, self._options
@@ -100,7 +122,7 @@ class SolitaireVecEnv(VecEnv):
         self._reset_options()
         self._batch.reset(seeds, _merge_options(options))
         observations, infos = self._batch.observe()
-        self.reset_infos = _one_for_each(infos)
+        self.reset_infos[:] = _one_for_each(infos)
         self._renderer.refresh()
         return observations
 
@@ -110,6 +132,9 @@ class SolitaireVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         step = self._batch.step(self._actions)
         infos = _one_for_each(step.infos)
+        self.steps_made += int(step.infos["steps"].sum()) if "steps" in step.infos else self.num_envs
+        if step.infos["illegal"].any():
+            self._refusals = count_refusal(self._refusals)
         for info, cut_off in zip(infos, (step.truncated & ~step.terminated).tolist(), strict=True):
             info["TimeLimit.truncated"] = cut_off
         dones = step.terminated | step.truncated
@@ -126,6 +151,11 @@ class SolitaireVecEnv(VecEnv):
     def action_masks(self) -> np.ndarray:
         """The current masks as booleans, shape (n_envs, 417)."""
         return self._batch.masks()
+
+    @property
+    def made_with(self) -> dict[str, Any]:
+        """Its games and keywords, as plain values."""
+        return self._batch.made_with()
 
     def set_starts(self, pool: Any) -> None:
         """Let later games start from `pool`, which is what the keyword `starts` takes. None lifts it."""
