@@ -8,8 +8,10 @@ import pytest
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from dragon_env import States
+from dragon_env import Game, States, solve
+from dragon_env.engine.rules import GAMES
 from dragon_env.sb3 import make_vec_env
+from helpers import pick_each
 
 KLONDIKE = "dragon_env:KlondikeDraw3-v0"
 POOL = [20_000, 20_001]
@@ -87,3 +89,24 @@ def test_the_batch_for_stable_baselines_has_what_its_own_has():
         specs = [(spec.id, spec.kwargs, spec.max_episode_steps) for spec in envs.get_attr("spec")]
         found.append([draws, envs.reset_infos, specs])
     np.testing.assert_equal(*found)
+
+
+@pytest.mark.parametrize("game", ["dragon", "dragon-reserve7", "klondike3", "dragon-mini"])
+def test_later_positions_of_held_out_deals_are_refused_and_those_of_others_are_not(game):
+    env, rng = gym.make(GAMES[game].env_id).unwrapped, np.random.default_rng(0)
+    deals = [0, 63, 64, 9_999, 10_000, 19_999, *range(20_000, 20_500)]
+    states = States.deal(game, deals)
+    for _ in range(6 if game == "dragon-mini" else 25):
+        states = states.step(pick_each(rng, states.masks("useful")), illegal="ignore")
+        env.set_starts(states[6:])
+        for row, deal in enumerate(deals[:6]):
+            with pytest.raises(ValueError, match=rf"starts\[1\] is \w+ deal {deal},"):
+                env.set_starts(states[[6, row]])
+
+
+def test_an_endgame_that_many_deals_lead_to_is_no_held_out_deal():
+    game = Game("dragon", next(deal for deal in range(99) if solve(Game("dragon", deal), 2000).winnable))
+    for action in solve(game, 2000).actions[:-3]:
+        game.play(action)
+    env = gym.make("DragonSolitaire-v0", starts=States.of([game]), observation="compact")
+    assert np.array_equal(env.reset()[0], game.observation())

@@ -22,9 +22,11 @@ from dragon_env.envs.shares import Shares
 from dragon_env.envs.shortcut_slots import choose_rows
 from dragon_env.envs.starts import (
     BATCH_OPTIONS,
+    MOST_SKIPPED,
     TRAINING_DEALS,
     Starts,
     check_one_per_slot,
+    none_winnable,
     parse_options,
     parse_pool,
     unpickled_pool,
@@ -53,6 +55,8 @@ class Batch:
 
     _suite: tuple[Rules, ...] = ()
     """What each episode draws its game from, in `SolitaireSuite-v0`. `rules` are then those of the first."""
+    winnable_within = 0
+    """If set, a start that is drawn is skipped unless the solver wins it within so many nodes."""
 
     def __init__(
         self,
@@ -148,6 +152,14 @@ class Batch:
         self._starts = unpickled_pool(self.rules, self._starts)
         self._prepare()
 
+    def twin(self) -> "Batch":
+        """A copy that shares all that no game changes, and so takes microseconds."""
+        twin = object.__new__(Batch)
+        arrays = {name: vars(self)[name].copy() for name in ("keys", "lines")}
+        slots = self.slots.view(np.uint8).copy().view(self.slots.dtype)  # NumPy would go field by field
+        vars(twin).update(vars(self), **arrays, slots=slots, attributes={})
+        return twin
+
     def close(self) -> None:
         self._shares.close()
 
@@ -200,6 +212,24 @@ class Batch:
         self._shares.wait()
         if seeds or not self.dealt:
             self._seed(seeds)
+        used = self._deal(rows, starts)
+        self.dealt = True
+        if self.winnable_within and starts is None:
+            self._skip_lost(rows)
+        return used
+
+    def _skip_lost(self, rows: np.ndarray) -> None:
+        for _ in range(MOST_SKIPPED):
+            won, games = np.zeros(len(rows), np.bool_), self.slots["game"][rows]
+            for game in np.unique(games).tolist():
+                positions = copy_positions(self.slots["position"], rows[games == game])
+                won[games == game] = states_at(self.games[game], positions).solve(self.winnable_within)
+            if not len(rows := rows[~won]):
+                return
+            self._deal(rows, None)
+        raise none_winnable(self.winnable_within)
+
+    def _deal(self, rows: np.ndarray, starts: Starts | None) -> Starts:
         used = self._starts if starts is None else starts
         if self.keywords.shortcuts:
             unused = *_NO_OUTPUTS, *self._blank_outcomes(), np.empty(self.size, np.int64)
@@ -209,7 +239,6 @@ class Batch:
             slots.begin_episodes(
                 self.slots, self.keys, rows, self._games_for(used), used.source, start_bytes, starts is None
             )
-        self.dealt = True
         return used
 
     def _games_for(self, starts: Starts) -> np.ndarray:
@@ -345,8 +374,13 @@ class Batch:
                 self.outputs.complete(self.slots, share, observations, infos, share)
             return keys_in_use
 
+        starting = np.flatnonzero(self.slots["ended"]) if self.winnable_within else _NOT_COUNTED
         self.keys_in_use = max(self._shares.map(step_share))
-        return Step(observations, rewards, flags[slots.TERMINATED], flags[slots.TRUNCATED], infos)
+        step = Step(observations, rewards, flags[slots.TERMINATED], flags[slots.TRUNCATED], infos)
+        if len(starting):
+            self._skip_lost(starting)
+            self.outputs.overwrite(self.slots, starting, step)
+        return step
 
     def restart(self, rows: np.ndarray, step: Step) -> None:
         """Start the next episode in `rows`, and write its observation and info over those of `step`."""

@@ -23,6 +23,15 @@ from dragon_env.states import States
 _ONLY_ROW = np.arange(1)
 
 
+def _shallow(space: Any) -> Any:
+    """A space that can be seeded or given other parts without changing this one."""
+    twin = object.__new__(type(space))
+    vars(twin).update(vars(space))
+    if isinstance(space, gym.spaces.Dict):
+        twin.spaces = {key: _shallow(part) for key, part in space.spaces.items()}
+    return twin
+
+
 class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
     """A game of solitaire. `gym.make` adds the step limit; docs/environment.md lists the keywords."""
 
@@ -53,6 +62,15 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(pickles.single_state(state, FROM_DECK))
+
+    def twin(self) -> "SolitaireEnv":
+        """Another such environment, made far more quickly. It renders nothing, and must be reset."""
+        twin, batch = object.__new__(SolitaireEnv), self._batch.twin()
+        spaces = {name: _shallow(vars(self)[name]) for name in ("observation_space", "action_space")}
+        vars(twin).update(
+            vars(self), **spaces, _batch=batch, _renderer=Renderer(batch, None), _played=[], _np_random=None
+        )
+        return twin
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -157,6 +175,9 @@ class SolitaireEnv(PlainSpec, gym.Env[Any, Any]):
         if self._batch.keywords.shortcuts:
             return self._batch.line(0)
         return [] if self._batch.slots["over_at_start"][0] else self._played.copy()
+
+    def is_won(self) -> bool:
+        return bool(self._batch.slots["progress"][0] == 1)
 
     def game(self) -> Game:
         """A copy of the episode so far, with every single move. It holds the unseen cards too."""

@@ -19,7 +19,7 @@ from dragon_env.envs.keywords import start_option
 from dragon_env.envs.slots import FROM_DEAL, FROM_DECK, FROM_POSITION
 from dragon_env.states import States, positions_in
 
-MAX_STARTS = 1 << 22
+MAX_STARTS, MOST_SKIPPED = 1 << 22, 10_000
 SINGLE_OPTIONS = ("deal", "layout", "states")
 BATCH_OPTIONS = ("deal", "deals", "layout", "layouts", "states")
 
@@ -42,6 +42,10 @@ class Starts(NamedTuple):
 
 TRAINING_DEALS = Starts(FROM_DEAL, np.empty(0, np.uint64), checked=True)
 """An empty pool, which stands for all the training deals."""
+
+
+def none_winnable(nodes: int) -> ValueError:
+    return ValueError(f"{nodes} nodes won none of {MOST_SKIPPED:,} deals: give the solver more")
 
 
 def check_one_per_slot(values: Any, name: str, size: int) -> None:

@@ -14,6 +14,12 @@ from dragon_env.evaluation.play import Attempt, Round, game_seed
 Wrap = Callable[[gym.Env[Any, Any]], gym.Env[Any, Any]]
 
 
+def _copied(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copied(part) for key, part in value.items()}
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
 class _OneAttempt(gym.Wrapper[Any, Any, Any, Any]):
     """Lies under the user's wrappers. It picks the start, which they are not told, and keeps the score."""
 
@@ -21,17 +27,16 @@ class _OneAttempt(gym.Wrapper[Any, Any, Any, Any]):
 
     def __init__(self, env: gym.Env[Any, Any], start: dict[str, Any]) -> None:
         super().__init__(env)
-        self._start = start
         self.opening = env.reset(options=start)
         self.steps = self.illegal = 0
         self.ending: Any = None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        if self.ending:
-            return self.opening
-        if self.steps:
+        if self.steps and not self.ending:
             raise ValueError("a wrapper reset a game that was under way, but each deal gets one attempt")
-        return self.env.reset(seed=seed, options=self._start)
+        if seed is not None:
+            gym.Env.reset(self.unwrapped, seed=int(seed))  # which only seeds `np_random`
+        return _copied(self.opening[0]), _copied(self.opening[1])
 
     def step(self, action: Any) -> Any:
         if self.ending:
@@ -66,9 +71,17 @@ def _freeze(env: Any) -> None:
             layer.update_running_mean = False
 
 
-def wrapped_game(rules: Rules, keywords: Keywords, start: dict[str, Any], wrap: Wrap) -> tuple[Any, Any]:
+def _new_env(rules: Rules, keywords: Keywords) -> Any:
+    env = gym.make(rules.env_id, disable_env_checker=True, **keywords.as_dict())
+    env.reset(seed=0)
+    return env.unwrapped
+
+
+def wrapped_game(
+    rules: Rules, keywords: Keywords, start: dict[str, Any], wrap: Wrap, bare: Any = None
+) -> tuple[Any, Any]:
     """The wrapped environment of one start, and the score-keeper inside it."""
-    attempt = _OneAttempt(gym.make(rules.env_id, disable_env_checker=True, **keywords.as_dict()), start)
+    attempt = _OneAttempt(gym.wrappers.TimeLimit(bare or _new_env(rules, keywords), rules.step_limit), start)
     env = wrap(attempt)
     if not any(layer is attempt for layer in layers(env)):
         raise ValueError(f"wrap must return the environment that it is given, in wrappers, not {env!r:.80}")
@@ -90,9 +103,9 @@ class WrappedRound(Round):
 
     def __init__(self, rules: Rules, keywords: Keywords, starts: list[dict[str, Any]], wrap: Wrap) -> None:
         super().__init__(keywords, len(starts))
-        self._step_limit = rules.step_limit
+        self._step_limit, new = rules.step_limit, _new_env(rules, keywords)
         self._envs, self._attempts = zip(
-            *(wrapped_game(rules, keywords, one, wrap) for one in starts), strict=True
+            *(wrapped_game(rules, keywords, one, wrap, new.twin()) for one in starts), strict=True
         )
         self._cut_off = np.zeros(len(starts), np.bool_)
 
@@ -123,20 +136,22 @@ class WrappedRound(Round):
         if np.ndim(actions) == 0 or len(actions) != len(self.games):
             raise ValueError(f"the agent must give one action for each of {len(self.games)} games")
         over = np.zeros(len(self.games), np.bool_)
-        for row, game in enumerate(self.games.tolist()):
-            observation, _, terminated, truncated, info = self._envs[game].step(actions[row])
+        is_last = self.choices[self.games[0]] >= self._step_limit  # a wrapper may pass no action on
+        for row, (game, action) in enumerate(zip(self.games.tolist(), actions, strict=True)):
+            observation, _, terminated, truncated, info = self._envs[game].step(action)
             attempt = self._attempts[game]
             if attempt.ending:
                 terminated, truncated = attempt.ending[2:4]
-            truncated |= self.choices[game] >= self._step_limit  # a wrapper may pass no action on
-            over[row], self._cut_off[game] = terminated or truncated, truncated and not terminated
-            self.illegal[game] = attempt.illegal
-            if not over[row]:
+            if attempt.illegal:
+                self.illegal[game] = attempt.illegal
+            if terminated or truncated or is_last:
+                over[row], self._cut_off[game] = True, not terminated
+            else:
                 self._note(game, observation, info)
         return over
 
     def _attempt(self, game: int) -> Attempt:
         solitaire = self._envs[game].unwrapped
-        outcome = self._outcome(game, solitaire.game().won, solitaire.own_moves(), self._cut_off[game])
+        outcome = self._outcome(game, solitaire.is_won(), solitaire.own_moves(), self._cut_off[game])
         self._envs[game].close()
         return outcome
