@@ -11,34 +11,45 @@ from dragon_env.engine.arguments import check_choice
 from dragon_env.engine.cards import N_ACTIONS, whole_number
 from dragon_env.envs.keywords import start_option
 from dragon_env.envs.single import SolitaireEnv
-from dragon_env.envs.starts import SINGLE_OPTIONS
+from dragon_env.envs.starts import MOST_SKIPPED, SINGLE_OPTIONS, none_winnable
 from dragon_env.search.solver import solve
 
 __all__ = ["WinnableDeals", "mask_in_observation"]
 
-_MOST_SKIPPED = 10_000
+_NODES = 20_000
 
 
 class WinnableDeals(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Skips each training deal that the solver does not win within `nodes`, so hard wins are skipped too."""
+    """Skips each training deal that the solver does not win within `nodes`, so hard wins are skipped too.
 
-    def __init__(self, env: gym.Env[Any, Any], nodes: int = 20_000) -> None:
+    A batch, of Gymnasium's or of Stable-Baselines3's, skips them by itself from now on, and is handed back.
+    """
+
+    def __new__(cls, env: Any = None, nodes: int = _NODES) -> Any:
+        if hasattr(batch := getattr(env, "unwrapped", None), "skip_unwinnable"):
+            batch.skip_unwinnable(nodes)
+            return env
+        return super().__new__(cls)
+
+    def __init__(self, env: gym.Env[Any, Any], nodes: int = _NODES) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, nodes=nodes)
         super().__init__(env)
         if not isinstance(env.unwrapped, SolitaireEnv):
-            raise ValueError("WinnableDeals wraps a single solitaire environment, from gym.make")
+            raise ValueError(
+                "WinnableDeals wraps a single solitaire environment, or one of our compiled batches"
+            )
         self._solitaire = env.unwrapped
         self.nodes = whole_number(nodes, "nodes", 1)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """A start that `options` or an evaluation names is never skipped."""
         is_named = start_option(options, SINGLE_OPTIONS) or self.has_wrapper_attr("start_is_fixed")
-        for _ in range(_MOST_SKIPPED):
+        for _ in range(MOST_SKIPPED):
             outputs = self.env.reset(seed=seed, options=options)
             if is_named or solve(self._solitaire.game(), self.nodes).winnable:
                 return outputs
             seed = None
-        raise ValueError(f"{self.nodes} nodes won none of {_MOST_SKIPPED:,} deals: give the solver more")
+        raise none_winnable(self.nodes)
 
 
 class _Packing(NamedTuple):

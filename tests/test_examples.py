@@ -12,6 +12,7 @@ import torch
 import learners
 from dragon_env import VALIDATION_DEALS, States, evaluate
 from dragon_env.formats.baselines import load_scored
+from dragon_env.runs.folder import load_training
 from helpers import ROOT, needs, needs_module
 
 EXAMPLES = ROOT / "agents" / "examples"
@@ -27,7 +28,7 @@ def run(name, size, folder, python=sys.executable):
     ("name", "size", "printed"),
     [
         ("own_agent.py", 300, "only_first"),
-        ("own_reward.py", 4096, "of 1,000 deals"),
+        ("own_reward.py", 4096, "4,096 single moves"),
         ("single_file_ppo.py", 4096, "single moves of training"),
     ],
 )
@@ -44,19 +45,26 @@ def run_here(name, size, monkeypatch):
 
 
 def test_the_stock_mlp_learns_with_masks(monkeypatch):
-    names = run_here("stock_mlp.py", 4096, monkeypatch)
+    names = run_here("stock_mlp.py", 16_384, monkeypatch)
     model, result = names["model"], names["result"]
-    assert (model.num_timesteps, result.illegal_actions) == (4096, 0)
+    assert (model.num_timesteps, result.budget, result.illegal_actions) == (16_384, 16_384, 0)
     assert model.policy.action_net.bias.any()  # it starts at 0
     assert len(model.ep_success_buffer) == 100  # only moves in the mask bring so many games to an end
-    assert 0.02 < result.win_rate < 0.2
+    # So short a training wins no more games, but it learns their values. Untrained, this error is 0.14.
+    assert ((model.rollout_buffer.values - model.rollout_buffer.returns) ** 2).mean() < 0.05
 
 
 def test_the_q_learner_learns_inside_its_budget():
-    agent, curve = runpy.run_path(str(EXAMPLES / "q_learning.py"))["train"]("klondike3", 60_000, deals=40)
+    example = runpy.run_path(str(EXAMPLES / "q_learning.py"))
+    agent, curve = example["train"]("klondike3", 60_000, seed=1, deals=40)
     assert 45_000 < curve[-1]["steps"] <= 60_000
     assert evaluate(agent, "klondike3", VALIDATION_DEALS[:40]).wins == max(point["wins"] for point in curve)
-    assert evaluate(agent, "klondike3", VALIDATION_DEALS[40:340], workers=1).ci95[0] > 0.1
+    torch.manual_seed(1)  # for the weights that it started from
+    before, after = (
+        evaluate(one, "klondike3", VALIDATION_DEALS[40:340])
+        for one in (example["QAgent"]("klondike3"), agent)
+    )
+    assert (after.budget, after.win_rate > before.ci95[1]) == (60_000, True)
 
 
 def test_the_recurrent_policy_plays_by_what_it_remembers():
@@ -89,6 +97,15 @@ def test_torchrl(tmp_path):
 def test_rllib(tmp_path):
     needs(python := os.environ.get("RLLIB_PYTHON"), "$RLLIB_PYTHON names no Python with the rllib extra")
     assert re.search(r"4\d{3} steps: progress 0\.\d", run("rllib_ppo.py", 2, tmp_path, python))
+
+
+def test_rl_zoo(tmp_path):
+    needs(python := os.environ.get("RL_ZOO_PYTHON"), "$RL_ZOO_PYTHON names no Python with rl_zoo3")
+    run("rl_zoo_ppo.py", 3000, tmp_path, python)
+    folder = tmp_path / "zoo" / "seed0"
+    result = evaluate(folder / "best_model.zip", "dragon", VALIDATION_DEALS[:30])
+    assert (result.budget, result.illegal_actions, result.assumed) == (3000, 0, None)
+    assert load_training(folder).curve == ([3000], [result.win_rate])
 
 
 def test_every_example_has_a_test():

@@ -68,3 +68,38 @@ def test_a_wrapped_batch_equals_wrapped_single_environments(mode):
 def test_an_unknown_library_is_named():
     with pytest.raises(ValueError, match="library must be 'rllib' or"):
         mask_in_observation(gym.make(ID), "sb3")
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize(
+    ("env_id", "keywords"),
+    [
+        ("DragonSolitaire-v0", {}),
+        ("SolitaireSuite-v0", {"games": ["dragon", "klondike3"], "shortcuts": True}),
+    ],
+)
+def test_a_batch_skips_the_deals_that_single_environments_skip(env_id, keywords, mode):
+    keywords = keywords | {"observation": "compact", "max_episode_steps": 2}
+    makers = [lambda: WinnableDeals(gym.make(env_id, **keywords), 200)] * 4
+    theirs = gym.vector.SyncVectorEnv(makers, autoreset_mode=mode)
+    plain, ours = (gym.make_vec(env_id, 4, autoreset_mode=mode, **keywords) for _ in range(2))
+    ours = WinnableDeals(ours, 200)
+    seen = [[envs.reset(seed=0)[0]] for envs in (ours, theirs, plain)]
+    for _ in range(9):
+        actions = ours.unwrapped.action_masks().argmax(axis=1)
+        for envs, observations in zip((ours, theirs, plain), seen, strict=True):
+            observations.append(envs.step(actions)[0])
+    assert np.array_equal(seen[0], seen[1])
+    assert not np.array_equal(seen[0], seen[2])
+
+
+def test_the_batch_of_sb3_skips_them_too_but_not_a_deal_that_is_named():
+    from dragon_env.sb3 import make_vec_env
+
+    envs = WinnableDeals(make_vec_env("dragon", 16, seed=0, max_episode_steps=1), 200)
+    for start in (envs.reset, lambda: envs.step(np.full(16, 416))):
+        start()
+        assert envs.unwrapped.states().solve(200).all()
+    envs.set_options([{"deal": deal} for deal in range(16)])
+    envs.reset()
+    assert not envs.unwrapped.states().solve(200).all()

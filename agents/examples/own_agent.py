@@ -1,6 +1,6 @@
 """Your own agent in the benchmark. Usage: python own_agent.py [deals]
 
-From this folder, it also runs as: dragon eval --agent own_agent:RandomTurner
+From this folder, it also runs as: dragon eval --agent own_agent:RandomTurner --untrained
 """
 
 import sys
@@ -32,5 +32,6 @@ class RandomTurner:
 
 if __name__ == "__main__":
     deals = dragon_env.VALIDATION_DEALS[: int(sys.argv[1]) if len(sys.argv) > 1 else 2000]
-    mine, theirs = (dragon_env.evaluate(agent, "dragon", deals) for agent in (RandomTurner(), "random"))
+    mine = dragon_env.evaluate(RandomTurner(), "dragon", deals, trained=False)
+    theirs = dragon_env.evaluate("random", "dragon", deals)
     print(mine, theirs, dragon_env.compare(mine, theirs), sep="\n\n")

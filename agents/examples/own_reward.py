@@ -1,4 +1,4 @@
-"""Training on your own reward, and judging by wins. Usage: python own_reward.py [actions]"""
+"""Training on your own reward, and judging by wins. Usage: python own_reward.py [single moves]"""
 
 import sys
 from typing import Any
@@ -34,8 +34,9 @@ class Shaped(VecEnvWrapper):
         return observations, rewards, dones, infos
 
 
-actions = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
+budget = int(sys.argv[1]) if len(sys.argv) > 1 else 250_000
 envs = Shaped(dragon_env.sb3.make_vec_env("DragonSolitaire-v0", 128, seed=0, reward="win", **KEYWORDS))
 model = MaskablePPO(CardPolicy, envs, 2e-3, n_steps=16, batch_size=512, n_epochs=2, gamma=GAMMA)
-model.learn(actions)  # with those of autoplay, the single moves are more
-print(dragon_env.evaluate(model, "dragon", dragon_env.VALIDATION_DEALS[:1000], keywords=KEYWORDS))
+# The callback counts the moves of autoplay too, and notes the budget on the model.
+model.learn(budget, dragon_env.sb3.WinRateCallback(50_000, 200, budget=budget))
+print(dragon_env.evaluate(model, "dragon", dragon_env.VALIDATION_DEALS[:1000]))

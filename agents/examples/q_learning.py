@@ -20,6 +20,7 @@ KEYWORDS: dict[str, Any] = {"mask": "useful", "repeats": "mask", "observation": 
 
 class QAgent:
     batch_size = 2000
+    training_budget = 0
 
     def __init__(self, game: str) -> None:
         self.game, self.keywords, self.network = game, KEYWORDS, CardNetwork(game)
@@ -40,6 +41,7 @@ def train(game: str, budget: int, seed: int = 0, deals: int = 2000) -> tuple[QAg
     """The agent that won most validation deals, and each evaluation."""
     torch.manual_seed(seed)
     rng, agent = np.random.default_rng(seed), QAgent(game)
+    agent.training_budget = budget
     optimizer = torch.optim.Adam(agent.network.parameters())
     envs = gym.make_vec(dragon_env.GAMES[game].env_id, ENVS, autoreset_mode="SameStep", **KEYWORDS)
     observations, info = envs.reset(seed=int(rng.integers(2**62)))

@@ -57,8 +57,8 @@ def one_step(observations: dict[str, np.ndarray], masks: np.ndarray, fresh: np.n
 class Agent:
     batch_size = 2000
 
-    def __init__(self, network: Network, keywords: dict[str, Any]) -> None:
-        self.game, self.network, self.keywords = GAME, network, keywords
+    def __init__(self, network: Network, keywords: dict[str, Any], budget: int) -> None:
+        self.game, self.network, self.keywords, self.training_budget = GAME, network, keywords, budget
 
     def start(self, seeds: np.ndarray) -> None:
         self.states = torch.zeros(len(seeds), STATE)
@@ -79,7 +79,7 @@ def train(
     torch.manual_seed(seed)
     keywords: dict[str, Any] = {"mask": "useful", "repeats": "mask", "observation": "cards", "autoplay": True}
     network = Network(recurrent)
-    best = agent = Agent(network, keywords | {"memory": memory})
+    best = agent = Agent(network, keywords | {"memory": memory}, budget)
     optimizer = torch.optim.Adam(network.parameters(), eps=1e-5)
     envs = gym.make_vec(dragon_env.GAMES[GAME].env_id, ENVS, autoreset_mode="SameStep", **agent.keywords)
     observations, info = envs.reset(seed=int(np.random.default_rng(seed).integers(2**62)))

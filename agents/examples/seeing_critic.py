@@ -10,11 +10,11 @@ from torch import nn
 
 import dragon_env
 
-ENVS, GAMMA = 256, 0.99
+SEED, ENVS, GAMMA = 0, 256, 0.99
 KEYWORDS: dict[str, Any] = {"mask": "useful", "repeats": "mask", "shortcuts": True}
 
 envs = gym.make_vec("KlondikeDraw1-v0", ENVS, autoreset_mode="SameStep", critic=True, **KEYWORDS)
-torch.manual_seed(0)
+torch.manual_seed(SEED)
 actor = nn.Sequential(nn.Linear(1510, 64), nn.ReLU(), nn.Linear(64, 417))
 # One vector for each value, 0 to 52, of each of the 124 bytes of a compact observation.
 critic = nn.Sequential(nn.EmbeddingBag(124 * 53, 32), nn.ReLU(), nn.Linear(32, 1), nn.Flatten(0))
@@ -30,7 +30,7 @@ def value(revealed: np.ndarray) -> torch.Tensor:
     return critic(torch.as_tensor(revealed + 53 * np.arange(124)))
 
 
-observations, info = envs.reset(seed=0)
+observations, info = envs.reset(seed=SEED * ENVS)  # game i gets this + i, so no two seeds share deals
 moves = 0
 for _ in range(0, int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000, ENVS):
     choices, before = policy(observations, info["action_mask"]), value(info["revealed"])

@@ -10,11 +10,11 @@ from torch import nn
 
 import dragon_env
 
-ENVS, ROLLOUT, GAMMA, LAMBDA, CLIP = 128, 16, 0.995, 0.9, 0.2
+SEED, ENVS, ROLLOUT, GAMMA, LAMBDA, CLIP = 0, 128, 16, 0.995, 0.9, 0.2
 KEYWORDS: dict[str, Any] = {"mask": "useful", "repeats": "mask", "autoplay": True, "illegal": "raise"}
 
 envs = gym.make_vec("DragonSolitaire-v0", ENVS, autoreset_mode="SameStep", **KEYWORDS)
-torch.manual_seed(0)
+torch.manual_seed(SEED)
 network = nn.Sequential(nn.Linear(1510, 128), nn.ReLU(), nn.Linear(128, 417 + 1))
 optimizer = torch.optim.Adam(network.parameters(), 1e-3)
 
@@ -26,7 +26,7 @@ def judge(observations: np.ndarray, masks: np.ndarray) -> tuple[Any, torch.Tenso
     return torch.distributions.Categorical(logits=logits), outputs[:, -1]
 
 
-observations, info = envs.reset(seed=0)
+observations, info = envs.reset(seed=SEED * ENVS)  # game i gets this + i, so no two seeds share deals
 moves = 0
 while moves < (int(sys.argv[1]) if len(sys.argv) > 1 else 750_000):
     steps, outcomes = [], []

@@ -8,7 +8,7 @@ import dragon_env
 from dragon_env.sb3 import make_vec_env
 
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
-envs = make_vec_env("DragonSolitaire-v0", n_envs=64, seed=0, mask="useful", repeats="mask", illegal="raise")
+envs = make_vec_env("DragonSolitaire-v0", n_envs=64, mask="useful", repeats="mask", illegal="raise")
 model = MaskablePPO("MlpPolicy", envs, n_steps=32, batch_size=512, n_epochs=2, seed=0, verbose=1)
 model.learn(steps)  # the table's success_rate is the share of recent training games won
 deals = dragon_env.VALIDATION_DEALS[:1000]

@@ -13,7 +13,7 @@ from torchrl.objectives.value import GAE
 
 from dragon_env.wrappers import mask_in_observation
 
-ENVS, ROLLOUT = 64, 32
+SEED, ENVS, ROLLOUT = 0, 64, 32
 # TorchRL resets finished games itself; it cannot read a Dict observation from a same-step reset.
 keywords: dict[str, Any] = {
     "mask": "useful",
@@ -23,7 +23,7 @@ keywords: dict[str, Any] = {
 }
 batch = mask_in_observation(gym.make_vec("DragonSolitaire-v0", ENVS, **keywords), "torchrl")
 env = GymWrapper(batch, categorical_action_encoding=True)
-env.set_seed(0)
+env.set_seed(SEED * ENVS)  # game i gets this + i, so no two seeds share deals
 
 size = env.observation_spec["observation"].shape[-1]
 actor = ProbabilisticActor(

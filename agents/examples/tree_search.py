@@ -22,7 +22,8 @@ class TreeSearch:
     protocol_labels = ("search",)
 
     def __init__(self) -> None:
-        self.policy = dragon_agents.load(GAME).policy
+        shipped = dragon_agents.load(GAME)
+        self.policy, self.training_budget = shipped.policy, shipped.identity.budget
         self.keywords = {"observation": "compact", "shortcuts": True}
 
     def likely_moves(self, states: States, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -20,11 +20,12 @@ from dragon_env.observe.kinds import shapes_of
 # process tells of them.
 _ONLOOKERS = {"Monitor", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "WinnableDeals"}
 _ONLOOKERS |= {"HumanRendering", "RecordEpisodeStatistics", "RecordVideo", "RenderCollection"}
+_ONLOOKERS |= {"PatchedTimeLimit"}  # RL Zoo's
 GIVE_WRAP = "give wrap=, a function that wraps a single environment as in training"
 
 
 def _is_onlooker(layer: Any) -> bool:
-    ours = type(layer).__module__.startswith(("gymnasium.", "stable_baselines3.", "dragon_env."))
+    ours = type(layer).__module__.startswith(("gymnasium.", "stable_baselines3.", "dragon_env.", "rl_zoo3."))
     return ours and type(layer).__name__ in _ONLOOKERS
 
 

@@ -161,6 +161,10 @@ class SolitaireVecEnv(PlainSpec, VecEnv):
         """Let later games start from `pool`, which is what the keyword `starts` takes. None lifts it."""
         self._batch.set_starts(pool)
 
+    def skip_unwinnable(self, nodes: int) -> None:
+        """What `WinnableDeals` does to a batch."""
+        self._batch.winnable_within = whole_number(nodes, "nodes", 1)
+
     def states(self) -> States:
         """The positions now, as `States`. They hold the unseen cards too."""
         return self._batch.states()

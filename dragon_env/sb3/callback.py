@@ -88,6 +88,7 @@ class WinRateCallback(EventCallback):
         self.moves = 0
         self.best_win_rate = self.last_mean_reward = -float("inf")
         self._record, self._points = ModelRecord(), list[Point]()
+        self._counted: int | None = None
 
     # What callbacks that were written for `EvalCallback` read. To them, a win is a reward of 1.
 
@@ -126,7 +127,9 @@ class WinRateCallback(EventCallback):
     def _find_games(self) -> None:
         predictor = Predictor(self.model, self.wrap)
         self._is_suite = predictor.game is None
-        self._games = [rules.name for rules in predictor.games] if self._is_suite else [predictor.game]
+        self._games: list[Any] = (
+            [rules.name for rules in predictor.games] if self._is_suite else [predictor.game]
+        )
         if not self._games:
             raise ValueError("this model's environment does not tell its game: set model.game")
         if self.deals < len(self._games):
@@ -177,15 +180,19 @@ class WinRateCallback(EventCallback):
         if self._folder and (stored := self._folder.record()) and stored.training == record.training:
             self.moves = max(self.moves, stored.moves)  # its best model was chosen from those too
             self._points = self._folder.evaluations() if record.goes_on_from(stored) else self._points
-        self._offset = self.moves - self._steps_made()
+        self._counted = None
         self._stamp()
 
-    def _steps_made(self) -> int:
-        return sum(self._env.ask("steps_made")) if self._can_count else self.model.num_timesteps
+    def _count(self) -> None:
+        """Add the moves since the last call. The environments count them, so no wrapper can hide any."""
+        if made := self._env.ask("steps_made") if self._can_count else [self.model.num_timesteps]:
+            self.moves += 0 if self._counted is None else sum(made) - self._counted
+            self._counted = sum(made)
 
     def _stamp(self) -> None:
         """Bring the model's record up to date, so that whatever saves the model stores it."""
-        record, self.moves = self._record, self._offset + self._steps_made()
+        self._count()
+        record = self._record
         record.filters, record.moves = self._env.filters(), self.moves - self._unused
         moves = record.moves if self._counts_all else None
         record.identity = record.identity.but(
@@ -200,7 +207,8 @@ class WinRateCallback(EventCallback):
             self._stamp()
 
     def _on_step(self) -> bool:
-        before, self.moves = self.moves, self._offset + self._steps_made()
+        before = self.moves
+        self._count()
         if self.budget and self.moves >= self.budget:
             # The model never learns from the step at which it is stopped.
             self._unused = self.moves - max(before, self.budget)
@@ -211,8 +219,9 @@ class WinRateCallback(EventCallback):
         return self._periods == earlier or self.evaluate()
 
     def _on_training_end(self) -> None:
-        self._stamp()
-        self._update_folder()
+        if self._counted is not None:  # RL Zoo calls this even after a refusal
+            self._stamp()
+            self._update_folder()
 
     def _play(self, agent: Any, wrap: Wrap | None) -> list[Result]:
         deals, count = VALIDATION_DEALS[: self.deals], len(self._games)
