@@ -26,8 +26,8 @@ class WinnableDeals(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
     """
 
     def __new__(cls, env: Any = None, nodes: int = _NODES) -> Any:
-        if hasattr(batch := getattr(env, "unwrapped", None), "skip_unwinnable"):
-            batch.skip_unwinnable(nodes)
+        if hasattr(getattr(env, "unwrapped", None), "skip_unwinnable"):
+            env.unwrapped.skip_unwinnable(nodes)
             return env
         return super().__new__(cls)
 

@@ -24,7 +24,7 @@ from dragon_env.engine.rules import GAMES
 from dragon_env.runs.folder import load_training
 from dragon_env.runs.identity import rules_digests
 from dragon_env.sb3 import WinRateCallback, make_vec_env
-
+from helpers import DATA
 
 MINI = "DragonSolitaireMini-v0"
 
@@ -150,7 +150,7 @@ def last_move_only(env):
 def test_its_zip_is_refused_without_the_wrappers_that_change_its_play(tmp_path):
     def trained(wrap):
         watch = WinRateCallback(8, 20, best_model_save_path=tmp_path / wrap.__name__)
-        new_model(wrap(gym.make(MINI, observation="compact"))).learn(8, watch)
+        new_model(wrap(gym.make(MINI, observation="compact", shortcuts=True)), "MlpPolicy").learn(8, watch)
         return tmp_path / wrap.__name__ / "best_model.zip", watch.history[0].records
 
     path, records = trained(last_move_only)
@@ -206,14 +206,15 @@ class Counting(gym.Wrapper):
 
 @pytest.mark.parametrize("keywords", [{}, {"autoplay": True}, {"shortcuts": True}], ids=str)
 def test_it_counts_single_moves_and_stops_at_its_budget(keywords, tmp_path):
+    keywords = keywords | {"mask": "useful", "observation": "compact"}
     envs = DummyVecEnv([lambda: Counting(gym.make(MINI, **keywords))] * 2)
     watch = WinRateCallback(10**6, 2, budget=101, best_model_save_path=tmp_path)
-    model = new_model(envs).learn(16, watch)
+    model = new_model(envs, "MlpPolicy").learn(16, watch)
     assert 16 <= watch.moves == sum(envs.get_attr("moves")) < 101
     model.learn(10**6, watch)
     assert 101 <= watch.moves == sum(envs.get_attr("moves")) < 140
     twin = WinRateCallback(10**6, 2, budget=101)
-    new_model(make_vec_env(MINI, 2, **keywords)).learn(16, twin).learn(10**6, twin)
+    new_model(make_vec_env(MINI, 2, **keywords), "MlpPolicy").learn(16, twin).learn(10**6, twin)
     assert (twin.moves, len(twin.history)) == (watch.moves, 1)
     for result in (validated(model), validated(tmp_path / "best_model.zip")):
         assert (result.budget, result.training_moves, result.training_settings["seed"]) == (101, 101, 0)
@@ -271,3 +272,11 @@ def test_a_better_model_is_never_replaced_by_a_worse(change, tmp_path):
         assert validated(folder / "best_model.zip", deals=deals).wins == wins[better] > wins[worse]
         assert load_training(folder).seed == better
         assert (folder / "earlier-1" / "best_model.zip").exists() == kept_aside
+
+
+def test_a_released_folder_opens_and_plays_as_it_did():
+    folder = DATA / "formats" / "sb3-3"
+    training, result = load_training(folder), validated(folder / "best_model.zip")
+    assert (result.wins, result.budget, result.labels) == (training.best.wins, 1000, ["critic"])
+    assert result.weights_digest == training.identity.weights_digest
+    assert VecNormalize.load(folder / "vecnormalize.pkl", VecFrameStack(batch(), 2)).obs_rms.count > 64

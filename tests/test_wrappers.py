@@ -4,7 +4,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 from dragon_env.engine.position import COMPACT_SIZE
-from dragon_env.wrappers import mask_in_observation
+from dragon_env.wrappers import WinnableDeals, mask_in_observation
 from helpers import pick_each
 
 ID, KEYWORDS = "DragonSolitaire-v0", {"mask": "useful", "repeats": "mask"}

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 import yaml
-from rl_zoo3 import ALGOS
-from rl_zoo3.train import train
+from rl_zoo3 import ALGOS  # type: ignore[import-not-found]
+from rl_zoo3.train import train  # type: ignore[import-not-found]
 from sb3_contrib import MaskablePPO
 
 budget = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000

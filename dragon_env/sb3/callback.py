@@ -18,6 +18,7 @@ from dragon_env.evaluation.training_env import TrainingEnv
 from dragon_env.evaluation.wrapped import Wrap
 from dragon_env.extras import needs_extra
 from dragon_env.formats.results import Result
+from dragon_env.runs.labels import check_labels
 from dragon_env.runs.weights import Point, WeightsHeader
 from dragon_env.sb3.best_model import BestModel
 from dragon_env.statistics import rate_in_words, wilson_interval
@@ -158,6 +159,10 @@ class WinRateCallback(EventCallback):
         model, before, now = self.model, self._record, self._env.surroundings()
         carried = ModelRecord.read(getattr(model, ATTRIBUTE, None))
         identity = now.added_to(earlier_identity(model))
+        for teller in (model, model.policy):
+            identity = identity.with_labels(
+                *check_labels(getattr(teller, "protocol_labels", ()), "protocol_labels")
+            )
         if not carried and _is_new(model):
             identity = identity.but(training_moves=0)
         self._counts_all = self._can_count and identity.training_moves is not None
@@ -250,7 +255,8 @@ class WinRateCallback(EventCallback):
         is_best, self.best_win_rate = win_rate > self.best_win_rate, max(win_rate, self.best_win_rate)
         if is_best:
             self._try_without_wrappers(results)
-            self._offer(results)
+            if self._folder:
+                self._offer(self._folder, results)
         self._update_folder()
         goes_on = not is_best or self.callback_on_new_best is None or self.callback_on_new_best.on_step()
         return goes_on and self._on_event()
@@ -268,7 +274,7 @@ class WinRateCallback(EventCallback):
         self._record.needs_wrap = again != [result.records for result in results]
         self._stamp()
 
-    def _offer(self, results: list[Result]) -> None:
+    def _offer(self, folder: BestModel, results: list[Result]) -> None:
         def replay(path: Path) -> int | None:
             try:
                 again = self._play(load_zip(path), Predictor(self.model, self.wrap).wrap)
@@ -277,8 +283,8 @@ class WinRateCallback(EventCallback):
             return sum(result.wins for result in again) if _terms(again) == _terms(results) else None
 
         scored = self._record.model_copy(update={"score": self._points[-1], "scored_in": _terms(results)})
-        if self._folder and not self._folder.offer(self.model, scored, replay) and self.verbose:
-            print(f"{self._folder.zip} stays, as it wins at least as many of these deals")
+        if not folder.offer(self.model, scored, replay) and self.verbose:
+            print(f"{folder.zip} stays, as it wins at least as many of these deals")
 
     def _update_folder(self) -> None:
         if self._folder and self._points:
