@@ -26,7 +26,7 @@ from dragon_env.reporting.floors import AGENTS
 from dragon_env.reporting.protocol import BUDGETS
 from dragon_env.reporting.publishing import store_baseline
 from dragon_env.reporting.report import published_report
-from dragon_env.reporting.suite_score import DEALS, interval_in_these_games, scale, scaled_wins
+from dragon_env.reporting.suite_score import DEALS, SuiteScore, interval_in_these_games, scale, scaled_wins
 from dragon_env.statistics import mean_rate_interval, wilson_interval
 
 ROOT = Path(__file__).parent.parent
@@ -95,7 +95,7 @@ def row(name: str, splits: Iterable[str]) -> None:
         _store(name, {name: WORK / name}, splits)
 
 
-def _on_some_games(count: int, seed: int) -> dragon_env.SuiteScore:
+def _on_some_games(count: int, seed: int) -> SuiteScore:
     games, run = suite("train")[seed * count :][:count], WORK / f"{count}-games" / f"seed{seed}"
     if (run / "checkpoint.safetensors").exists():
         dragon_agents.resume(run)

@@ -195,7 +195,7 @@ def _read(rules: Rules, source: Path) -> Judge:
 
 
 def weights_file(game: str | Rules) -> Path:
-    """Of the judge that ships for a game: its own, or else the general one, which "general" names too."""
+    """The path of the judge that ships for a game: its own, or else the one that "general" names too."""
     if game == "general" or SHIPPED.get((rules := find_rules(game)).name) != rules:
         return general.GENERAL
     return general.FOLDER / f"{rules.name}.safetensors"

@@ -21,7 +21,7 @@ from dragon_env.states import States
 
 
 class JudgePlayer(SearchAgent, Searcher):
-    """The search of each stretch, guided by a judge. `judge` is as for `win_chance`."""
+    """The agent `judge`, with any judge: the search of each stretch. `judge` is as for `win_chance`."""
 
     _name = "judge"
 
@@ -36,7 +36,7 @@ class JudgePlayer(SearchAgent, Searcher):
 
 
 class BestPlayer(JudgePlayer):
-    """Chooses among the judge's best turns by what follows each card that may show."""
+    """The agent `best`, with any judge. It chooses among the best turns by what follows each card."""
 
     _name = "best"
     batch_size = 10

@@ -84,7 +84,7 @@ class Network:
     """The judge's network with random weights; with `policy`, it has the head that scores shortcuts too.
 
     `weights` holds its arrays by name, and `means` and `squares` hold Adam's. Each may be written to.
-    Threads of your own may share a network, and then take turns.
+    `updates` counts Adam's steps. It works on `threads` threads. Your own may share it, and then take turns.
     """
 
     def __init__(self, *, policy: bool, seed: Any = 0, threads: int = 1) -> None:

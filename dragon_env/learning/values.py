@@ -40,7 +40,10 @@ def _add_gradient(
 
 
 def add_value_gradient(network: Network, samples: np.ndarray, targets: np.ndarray) -> float:
-    """Add the gradient of the mean logistic loss on samples of `Judge.self_play`, and return that loss."""
+    """Add the gradient of the mean logistic loss on samples of `Judge.self_play`, and return that loss.
+
+    The gradient is for the network's next `step`.
+    """
     samples, targets = checked_samples(samples), np.array(targets, np.float32)
     if targets.shape != samples.shape or not len(samples) or not np.isfinite(targets).all():
         raise ValueError("samples must come from Judge.self_play, with a finite target for each")

@@ -40,7 +40,10 @@ def _describe(samples: np.ndarray, sketches: np.ndarray, out: Inputs) -> int:
 
 
 def inputs(samples: np.ndarray) -> Inputs:
-    """What the network reads of the samples that `Judge.self_play` gives."""
+    """What the network reads of the samples that `Judge.self_play` gives, for a copy in another framework.
+
+    That is `patterns`, `links`, `owners` and `tables`.
+    """
     samples = checked_samples(samples)
     most = len(samples) * NO_ROW
     out = Inputs(
@@ -92,7 +95,10 @@ def _checked(links: np.ndarray, rows: np.ndarray, weights: np.ndarray, *others: 
 
 
 def linked_sums(rows: np.ndarray, links: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`(rows[links] * weights).sum(axis=1)`, and then a row of zeros for the links to no card."""
+    """The network's one sparse operation.
+
+    It gives `(rows[links] * weights).sum(axis=1)`, and then a row of zeros for the links to no card.
+    """
     _checked(links, rows, weights)
     out = np.empty((len(links) + 1, WIDTH), np.float32)
     out[-1] = 0

@@ -38,7 +38,10 @@ _POOLING = 1 / 16
 
 
 def check_layout(path: Path, layout: str | None, expected: str = LAYOUT) -> None:
-    """Refuse weights that were trained on other features, which would give wrong values without a sign."""
+    """Refuse weights that were trained on other features, which would give wrong values without a sign.
+
+    `layout` is that of the file at `path`, and must be the `expected` one.
+    """
     if layout != expected:
         raise ValueError(
             f"{path} is for the feature layout {layout!s:.20}, but this release has {expected}: "
