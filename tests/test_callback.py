@@ -143,6 +143,17 @@ def test_a_model_and_its_zip_play_in_its_present_environment(first, then, by_loa
         assert (result.budget is None) == by_loading
 
 
+def test_its_best_win_rate_and_its_curve_begin_anew_in_another_game(tmp_path):
+    watch = WinRateCallback(64, 10, best_model_save_path=tmp_path)
+    model = new_model(batch(observation="cards")).learn(64, watch)
+    model.set_env(batch("dragon", observation="cards"))
+    model.learn(64, watch)
+    easy, hard = (result.win_rate for result in watch.history)
+    assert easy > hard == watch.best_win_rate
+    assert load_training(tmp_path).curve == ([watch.moves], [hard])
+    assert load_training(tmp_path / "earlier-1").curve[1] == [easy]
+
+
 def last_move_only(env):
     return ActionMasker(env, lambda _: np.arange(417) == np.flatnonzero(env.unwrapped.action_masks())[-1])
 

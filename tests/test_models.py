@@ -250,6 +250,7 @@ def test_a_bare_zip_says_what_it_assumed_and_a_live_model_assumes_nothing(tmp_pa
     (model := trained(single(reveal=True))).save(tmp_path / "model")
     live, stored = (evaluate(agent, "dragon", 1) for agent in (model, tmp_path / "model.zip"))
     assert (live.assumed, live.player, live.weights_digest) == (None, "policy", stored.weights_digest)
+    assert (live.simulated_moves, live.valued_positions) == (0, live.mean_choices)
     for words in ("last trained in dragon", "reveal=True", "wrappers were none"):
         assert words in str(stored)
 

@@ -1,9 +1,9 @@
 """MaskablePPO in RL Zoo. Usage: python rl_zoo_ppo.py [single moves] [seed]. It needs the package rl_zoo3."""
 
+import json
 import sys
 from pathlib import Path
 
-import yaml
 from rl_zoo3 import ALGOS  # type: ignore[import-not-found]
 from rl_zoo3.train import train  # type: ignore[import-not-found]
 from sb3_contrib import MaskablePPO
@@ -25,7 +25,7 @@ hyperparameters = {
     "learning_rate": 2e-3,
 }
 folder.mkdir(parents=True, exist_ok=True)
-(folder / "zoo.yml").write_text(yaml.dump({GAME: hyperparameters}))
+(folder / "zoo.yml").write_text(json.dumps({GAME: hyperparameters}))  # JSON is YAML too
 
 ALGOS["maskable_ppo"] = MaskablePPO  # the Zoo does not list it
 sys.argv[1:] = [

@@ -82,6 +82,15 @@ class Predictor:
         # A whole model holds its environment and its log files, and could not go to a worker.
         self._model = self._policy if model.predict.__module__.startswith(_STOCK) else model
         self._takes = set(inspect.signature(model.predict).parameters)
+        self._is_stock = (
+            self._model is self._policy
+            and is_network(policy)
+            and all(
+                type(part).__module__.startswith((*_STOCK, "torch.", "dragon_agents."))
+                for part in policy.modules()
+            )
+        )
+        self.simulated_moves = self.valued_positions = 0 if self._is_stock else None
         self.start(np.zeros(0))
 
     def _find_game(self, model: Any, is_known: bool) -> None:
@@ -136,14 +145,10 @@ class Predictor:
         policy = self._policy
         if not is_network(policy):
             return self._identity
-        ours = (*_STOCK, "torch.", "dragon_agents.")
-        is_stock = self._model is policy and all(
-            type(part).__module__.startswith(ours) for part in policy.modules()
-        )
         digest = policy_digest(policy, self._in.filters)
         found = self._identity.but(weights_digest=digest, trained=True)
         return found.played_by(
-            "policy" if is_stock else None, *["critic"] * bool(self.keywords.get("critic"))
+            "policy" if self._is_stock else None, *["critic"] * bool(self.keywords.get("critic"))
         )
 
     def check(self, rules: Rules, keywords: Keywords) -> None:
@@ -224,6 +229,8 @@ class Predictor:
         extra: dict[str, Any] = {"action_masks": masks} if "action_masks" in self._takes else {}
         if self._memory is not None:
             extra["state"] = tuple(part[:, rows] for part in self._memory)
+        if self.valued_positions is not None:
+            self.valued_positions += len(games)
         answer = self._model.predict(observations, deterministic=True, **extra)
         self._memory = answer[1] if "state" in self._takes else None
         return answer[0]

@@ -56,7 +56,7 @@ class WinRateCallback(EventCallback):
 
     It counts the single moves of the training in `moves`, and ends the training at `budget` of them. The next
     three arguments are those of `EvalCallback`, but go by wins. `wrap` and `keywords` are those of
-    `evaluate`. `history` holds each result, and `timesteps` when it was made.
+    `evaluate`. `history` holds each result, `timesteps` when it was made, and `best_win_rate` the highest.
 
     The games of `SolitaireSuite-v0` share the deals out, and an entry of `history` has a result for each.
     """
