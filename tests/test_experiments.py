@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import pickle
+import re
 import shlex
 import shutil
 import signal
@@ -27,7 +28,7 @@ from dragon_env.judge import Judge
 from dragon_env.learning import Rollouts
 from dragon_env.older.identities import of_run
 from dragon_env.toolkit import RunFolder, load_training, parse_count, read_header, weights_at, weights_digest
-from helpers import DATA, ROOT, needs
+from helpers import DATA, ROOT, needs, needs_module
 from test_weights import rewrite
 
 SMALL = {"game": "dragon-mini", "envs": 8, "rollout_steps": 8, "batch_size": 64, "eval_deals": 4}
@@ -179,6 +180,7 @@ def test_a_stored_agent_that_is_trained_further_is_another():
     next(agent.policy.parameters()).data += 1
     result = evaluate(agent, "dragon", 1)
     assert result.weights_digest == agent.weights_digest != stored.weights_digest
+    assert (result.simulated_moves, result.valued_positions) == (0, agent.valued_positions) != (0, 0)
     assert (result.budget, result.training_settings, result.trained) == (None, None, True)
 
 
@@ -388,3 +390,33 @@ def test_a_file_system_without_locks_is_named(monkeypatch, code):
         train(Settings(**FAST), "run")
     with pytest.raises(ValueError, match=r"cannot lock .*out\.json\.lock"):
         evaluate("first", "dragon-mini", 1, out="out.json")
+
+
+def run_the_guide(number, **smaller):
+    page = (ROOT / "docs" / "experiments.md").read_text(encoding="utf-8")
+    script = re.findall(r"```py\n(.*?)```", page, re.DOTALL)[number]
+    script = re.sub(
+        r'budget="\w+"', "budget=900, envs=4, batch_size=64, eval_deals=4, eval_every=300", script
+    )
+    for long, short in smaller.values():
+        assert long in script
+        script = script.replace(long, short)
+    exec(script, found := {"__name__": "__main__"})
+    return found
+
+
+def test_the_guide_compares_a_curriculum_with_none(capsys):
+    smaller = {"deals": ("10_000", "5"), "here": ('"runs", name)', '"runs", name), workers=1')}
+    run_the_guide(0, **smaller)
+    printed = capsys.readouterr().out
+    assert "growing-pool (a curriculum)" in printed
+    assert Path("paper/curves.png").read_bytes().startswith(b"\x89PNG")
+    run_the_guide(0, **smaller)
+    assert capsys.readouterr().out == printed
+
+
+def test_the_guides_sweep_reports_to_optuna():
+    needs_module("optuna")
+    trials = run_the_guide(1, trials=("n_trials=20", "n_trials=2"))["study"].trials
+    assert [trial.value for trial in trials] == [max(trial.intermediate_values.values()) for trial in trials]
+    assert all(len(trial.intermediate_values) > 1 for trial in trials)

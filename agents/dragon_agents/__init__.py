@@ -1,9 +1,20 @@
 """Learners for Dragon Solitaire and Klondike. MaskablePPO and its networks need the `train` extra."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dragon_env.toolkit import needs_extra
+
+if TYPE_CHECKING:
+    from dragon_agents.deep_network import DeepNetwork
+    from dragon_agents.fast_network import FastNetwork
+    from dragon_agents.feature_network import NetworkAgent
+    from dragon_agents.learners import load
+    from dragon_agents.network import CardNetwork
+    from dragon_agents.policy import CardPolicy
+    from dragon_agents.seeds import train_seeds
+    from dragon_agents.settings import Settings
+    from dragon_agents.training import resume, train
 
 __all__ = [
     "CardNetwork",

@@ -63,6 +63,11 @@ class _OfStoredWeights:
 
     policy: Any
     stored: Identity
+    valued_positions: Any
+
+    def _likeliest(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        self.valued_positions += len(masks) if masks.ndim > 1 else 1
+        return self.policy.predict(observations, deterministic=True, action_masks=masks)[0]
 
     @property
     def identity(self) -> Identity:
@@ -80,6 +85,8 @@ class _OfStoredWeights:
 class PolicyAgent(_OfStoredWeights):
     """Plays a policy's most likely move."""
 
+    simulated_moves = valued_positions = 0
+
     def __init__(self, policy: Any, stored: Identity) -> None:
         self.stored = stored
         self.policy, self.game, self.keywords = policy, policy.game, dict(policy.keywords)
@@ -89,19 +96,21 @@ class PolicyAgent(_OfStoredWeights):
     def __call__(self, observations: Any, masks: np.ndarray) -> np.ndarray:
         masks = np.asarray(masks, np.bool_)
         if masks.ndim == 1:
-            return self.policy.predict(observations, deterministic=True, action_masks=masks)[0]
+            return self._likeliest(observations, masks)
         actions, rows = masks.argmax(1), np.flatnonzero(masks.sum(1) > 1)
         if len(rows):
             if isinstance(observations, dict):
                 seen: Any = {key: array[rows] for key, array in observations.items()}
             else:
                 seen = np.asarray(observations)[rows]
-            actions[rows] = self.policy.predict(seen, deterministic=True, action_masks=masks[rows])[0]
+            actions[rows] = self._likeliest(seen, masks[rows])
         return actions
 
 
 class ShortcutPolicyAgent(_OfStoredWeights, ShortcutAgent):
     """Takes the most likely shortcut of a policy that was trained with them."""
+
+    simulated_moves = valued_positions = 0
 
     def __init__(self, policy: Any, stored: Identity) -> None:
         super().__init__(policy.game)
@@ -110,7 +119,7 @@ class ShortcutPolicyAgent(_OfStoredWeights, ShortcutAgent):
             del self.keywords["shortcuts"]
 
     def choose(self, observations: np.ndarray, shortcuts: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        return self.policy.predict(observations, deterministic=True, action_masks=shortcuts)[0]
+        return self._likeliest(observations, shortcuts)
 
 
 def stored_agent(stored: Stored) -> PolicyAgent | ShortcutPolicyAgent:

@@ -16,7 +16,9 @@ _FAST_EVALUATIONS = 10  # in a long run, which would else spend most of its time
 class CompiledSettings(Settings):
     """What the learners of a compiled network share."""
 
-    threads: Annotated[Whole | None, about("for fast-ppo and judge; by default one a core", 1, 256)] = None
+    threads: Annotated[Whole | None, about("threads to train on; by default one for each core", 1, 256)] = (
+        None
+    )
 
     of_the_machine = ("threads",)
 
@@ -25,15 +27,24 @@ class CompiledSettings(Settings):
 class _Rollouts(Settings):
     """What the two kinds of PPO share."""
 
-    reward: Annotated[Literal["progress", "win"] | None, about("by default win, if wins are common")] = None
-    shortcuts: Annotated[bool | None, about("one action is one real choice, if the rest allows it")] = None
+    reward: Annotated[
+        Literal["progress", "win"] | None,
+        about("what the environment pays for; by default wins, where they are common"),
+    ] = None
+    shortcuts: Annotated[
+        bool | None, about("the environment makes the forced moves, and asks only for choices")
+    ] = None
     starts: Annotated[Count | None, about("train on only this many fixed deals", 1, 1_000_000)] = None
-    curriculum: Annotated[Code, about("module:function, from the moves so far to a pool of starts")] = None
+    curriculum: Annotated[
+        Code, about("your function from the moves so far to a pool of starts, as module:function")
+    ] = None
     rollout_steps: Annotated[Whole, about("steps of each game between updates", 2, MAX_ROLLOUT)] = 16
     epochs: Annotated[Whole, about("passes over each rollout", 1)] = 1
-    gamma: Annotated[float, about("the discount", 0, 1)] = 0.998
+    gamma: Annotated[float, about("the discount of later rewards", 0, 1)] = 0.998
     gae_lambda: Annotated[float, about("the lambda of advantage estimation", 0, 1)] = 0.9
-    clip_range: Annotated[float, about("PPO's clipping", 0, 100)] = 0.2
+    clip_range: Annotated[
+        float, about("how far an update may move the ratio of new to old probabilities from 1", 0, 100)
+    ] = 0.2
     entropy_weight: Annotated[float, about("weight of the entropy bonus", 0, 100)] = 0.01
     value_weight: Annotated[float, about("weight of the value loss", 0, 100)] = 2.0
 
@@ -79,15 +90,23 @@ class PPOSettings(_Rollouts):
     width: Annotated[Whole, about("numbers that describe a card; half an MLP's layer", 1, 1024)] = 32
     rounds: Annotated[Whole, about("times that each card reads its neighbours", 0, 16)] = 1
     derived: Annotated[bool, about("the per-card policy also reads the derived features")] = True
-    observation: Annotated[Literal["planes", "compact", "cards"], about("for your own policy")] = "planes"
-    policy_keywords: Annotated[Json | None, about("for your own policy's class, as JSON")] = None
-    shaping: Annotated[Code, about("module:function, from a step of the batch to its rewards")] = None
+    observation: Annotated[
+        Literal["planes", "compact", "cards"], about("the observation that a policy of your own reads")
+    ] = "planes"
+    policy_keywords: Annotated[Json | None, about("keywords for the class of your own policy, as JSON")] = (
+        None
+    )
+    shaping: Annotated[
+        Code, about("your function from a step of the batch to its rewards, as module:function")
+    ] = None
     autoplay: Annotated[bool, about("the environment plays safe cards up")] = True
     reveal: Annotated[bool, about("show every card")] = False
     memory: Annotated[bool, about("the observation remembers the stock")] = True
-    optimizer: Annotated[Literal["adam", "adamw"], about("adam or adamw")] = "adam"
-    weight_decay: Annotated[float, about("that of adamw", 0, 100)] = 0.0
-    max_grad_norm: Annotated[float, about("a longer gradient is scaled down to this", 1e-6, 1e9)] = 0.5
+    optimizer: Annotated[Literal["adam", "adamw"], about("the optimizer")] = "adam"
+    weight_decay: Annotated[float, about("the weight decay of the optimizer adamw", 0, 100)] = 0.0
+    max_grad_norm: Annotated[
+        float, about("a gradient with a larger norm is scaled down to this one", 1e-6, 1e9)
+    ] = 0.5
 
     implementation = "dragon_agents.ppo:PPOLearner"
     of_the_network = (
@@ -174,9 +193,14 @@ class FastPPOSettings(CompiledSettings, _Rollouts):
 class JudgeSettings(CompiledSettings):
     """Those of the judge's expert iteration."""
 
-    nodes: Annotated[Whole, about("the judge's budget for a stretch of self-play", 1, 2000)] = 32
-    trace: Annotated[float, about("the judge's lambda, from turn to turn", 0, 1)] = 0.5
-    outcomes: Annotated[Whole, about("among which the judge measures a turn's luck", 1, 100)] = 24
+    nodes: Annotated[Whole, about("positions that a search in self-play may value", 1, 2000)] = 32
+    trace: Annotated[
+        float, about("the lambda of the value targets, from one turn of a card to the next", 0, 1)
+    ] = 0.5
+    outcomes: Annotated[
+        Whole,
+        about("the most outcomes of a turn that are valued, to take its luck out of the targets", 1, 100),
+    ] = 24
 
     implementation = "dragon_agents.judge_learner:JudgeLearner"
     keeps_last = True  # only the end of a run calibrates it

@@ -242,7 +242,8 @@ class Run:
 def load(source: str | Path) -> Any:
     """A shipped agent by name, the one in a weights file, or the best of a training run's folder.
 
-    If the run had a policy of a user's own, this imports the module that the file names, which runs it.
+    From MaskablePPO, the agent's `policy` is the network. If that is of a user's own class, this imports the
+    module that the file names, which runs it.
     """
     stored = storage.load(storage.locate(source))
     agent = learner_class(stored.settings).load(stored)

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from loky import cpu_count
+from tqdm import tqdm
 
 from dragon_agents.learners import Options
 from dragon_agents.settings import Settings
@@ -36,6 +38,7 @@ class _SeedJob:
             )
         if self.is_local and os.getpid() != self.parent:
             ignore_signals()
+            tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
         if stop.exists():
             return None
         options = replace(self.options, label=f"seed {given['seed']}, ", stop_asked=stop.exists)

@@ -47,28 +47,34 @@ Json = dict[str, JsonValue]
 
 @dataclass(frozen=True, init=False)
 class Settings:
-    """A run's settings, as keywords. docs/training.md has them as a table.
+    """A run's settings, as keywords. docs/settings.md lists them.
 
     Each `learner` has a subclass with its further settings, and that is what this gives.
     """
 
-    game: Annotated[str | list[str], about("names, suite, JSON files of rules, or module:name")] = "dragon"
-    steps: Annotated[Count, about("steps, or with shortcuts choices; rounded up to rollouts", 1)] = 1_000_000
+    game: Annotated[str | list[str], about("the game to train on, several games, or suite")] = "dragon"
+    steps: Annotated[Count, about("the run's length, in the policy's choices or the judge's turns", 1)] = (
+        1_000_000
+    )
     seed: Annotated[Whole, about("sets the first weights and the training deals", 0)] = 0
-    learner: Annotated[Literal["ppo", "fast-ppo", "judge"], about("ppo, fast-ppo or judge")] = "ppo"
-    budget: Annotated[Count | None, about("in place of steps: single moves, never passed", 1)] = None
+    learner: Annotated[Literal["ppo", "fast-ppo", "judge"], about("the algorithm that trains")] = "ppo"
+    budget: Annotated[Count | None, about("in place of steps: the most single moves to learn from", 1)] = None
     init: Annotated[str | None, about("start from these weights: shipped ones, a file or a run")] = None
-    rules: Annotated[Json | list[Json] | None, about("the rules of games of your own, as JSON")] = None
+    rules: Annotated[
+        Json | list[Json] | None, about("the rules of your own games, as JSON; filled in from game")
+    ] = None
     envs: Annotated[Whole, about("games played at once", 1)] = 256
     batch_size: Annotated[Whole, about("steps in a minibatch", 2, MAX_ROLLOUT)] = 512
-    learning_rate: Annotated[float, about("at its highest; see schedule and warmup", 0, 100)] = 3e-3
+    learning_rate: Annotated[float, about("the optimizer's learning rate, at its highest", 0, 100)] = 3e-3
     schedule: Annotated[
         Literal["linear", "cosine", "constant"], about("how the learning rate falls to 0, if it does")
     ] = "linear"
     warmup: Annotated[float, about("the share of the run in which the learning rate rises", 0, 1)] = 0.0
-    eval_every: Annotated[Count, about("steps between evaluations, which write checkpoints", 1)] = 100_000
+    eval_every: Annotated[Count, about("steps between validations, or with a budget single moves", 1)] = (
+        100_000
+    )
     eval_deals: Annotated[
-        Count, about("how many validation deals, from the first on", 1, len(dragon_env.VALIDATION_DEALS))
+        Count, about("how many deals each validation plays", 1, len(dragon_env.VALIDATION_DEALS))
     ] = 2_000
 
     implementation: ClassVar[str]

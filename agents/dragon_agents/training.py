@@ -134,10 +134,10 @@ def train(
     callbacks: Sequence[Any] = (),
     on_evaluation: Callable[[int, float], Any] | None = None,
 ) -> dict[str, Any]:
-    """Start a run in a folder that holds none, and return its result. Callbacks are Stable-Baselines3's.
+    """Start a run in a folder that holds none, and return what it writes to `result.json`.
 
-    `on_evaluation(moves, win_rate)` is called after each validation. If it returns False, the run ends
-    there, and its budget is the moves that it has made.
+    Callbacks are Stable-Baselines3's. `on_evaluation(moves, win_rate)` is called after each validation. If it
+    returns False, the run ends there, and its budget is the moves that it has made.
     """
     return start(settings, RunFolder(folder), Options(device, callbacks, on_evaluation))
 

@@ -91,7 +91,10 @@ class Training(RunTerms):
 
 
 class RunFolder:
-    """The paths of a run's files, which need not exist. docs/training.md describes each."""
+    """The paths of a run's files, which need not exist. docs/training.md describes each.
+
+    They are `best`, `checkpoint`, `record`, `test`, `curve`, `scalars` and `tensorboard`.
+    """
 
     def __init__(self, path: str | Path) -> None:
         self.path = path = Path(path)
@@ -201,8 +204,9 @@ def weights_at(source: str | Path) -> Path:
     return RunFolder(source).weights if Path(source).is_dir() else Path(source)
 
 
-def load_training(run: Path) -> Training:
-    """From a run's folder, or from the record in it."""
+def load_training(run: str | Path) -> Training:
+    """A finished run's `settings`, `identity` and `curve`, from its folder or from the record in it."""
+    run = Path(run)
     path = RunFolder(run).record if run.is_dir() else run
     if run.is_dir() and not path.exists():
         raise ValueError(f"{run} is not the folder of a finished run: it has no {path.name}")

@@ -122,7 +122,10 @@ class RunTerms(BaseModel):
 
 
 class WeightsHeader(RunTerms):
-    """What a weights file says of the run that wrote it."""
+    """What a weights file says of the run that wrote it.
+
+    That is its `settings`, `steps`, `environment_steps`, `evaluations`, `layout` and `identity`.
+    """
 
     model_config = ConfigDict(strict=True)
     steps: NonNegativeInt
@@ -147,7 +150,7 @@ def _metadata(header: WeightsHeader) -> dict[str, str]:
 def write_weights(
     path: str | Path, header: WeightsHeader, tensors: Mapping[str, Any], framework: str = "numpy"
 ) -> None:
-    """`framework` is "numpy" or "torch", for the kind of the tensors."""
+    """Write a weights file, in one step. `framework` is "numpy" or "torch", for the kind of the tensors."""
     # Safetensors writes an array's memory whatever its strides, and refuses tensors that layers share.
     plain = {
         name: one.detach().cpu().contiguous().clone() if framework == "torch" else np.asarray(one, order="C")
@@ -219,11 +222,12 @@ class WeightsFile:
 
 
 def read_header(path: str | Path) -> WeightsHeader:
+    """The header of a weights file."""
     return WeightsFile(path).header
 
 
 def read_weights(path: str | Path, framework: str = "numpy") -> tuple[WeightsHeader, dict[str, Any]]:
-    """The header, and the tensors by name."""
+    """The header of a weights file, and its tensors by name. The other framework is "torch"."""
     file = WeightsFile(path)
     return file.header, file.tensors(framework)
 
