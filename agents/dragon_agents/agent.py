@@ -131,7 +131,7 @@ def stored_agent(stored: Stored) -> PolicyAgent | ShortcutPolicyAgent:
     with gym.make(settings.env_id, **keywords) as env:
         spaces = env.observation_space, env.action_space
     policy_class, policy_keywords = policy_recipe(settings)
-    policy = policy_class(*spaces, lambda _: 0.0, **policy_keywords)
+    policy: Any = policy_class(*spaces, lambda _: 0.0, **policy_keywords)
     restore(stored, policy)
     label(policy, settings, keywords)
     policy.protocol_labels = stored.header.labels  # for when it is evaluated alone, or trained further

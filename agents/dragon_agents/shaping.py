@@ -24,8 +24,8 @@ class Shaping(BaseCallback):
     def _on_step(self) -> bool:
         before, rewards = self.now, self.locals["rewards"]
         self.now, _, dones, infos = self.twin.step(self.locals["actions"])
-        masks = [envs.env_method("action_masks") for envs in (self.twin, self.training_env)]
-        if not (np.array_equal(dones, self.locals["dones"]) and np.array_equal(*masks)):
+        ours, theirs = [envs.env_method("action_masks") for envs in (self.twin, self.training_env)]
+        if not (np.array_equal(dones, self.locals["dones"]) and np.array_equal(ours, theirs)):
             raise ValueError("shaping cannot follow games that a callback changes: use a curriculum")
         after = self.now.copy()
         for row in np.flatnonzero(dones):

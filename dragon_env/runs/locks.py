@@ -5,7 +5,7 @@ import errno
 from collections.abc import Iterator
 from pathlib import Path
 
-from filelock import FileLock, SoftFileLock, Timeout
+from filelock import FileLock, Timeout
 
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
@@ -13,13 +13,11 @@ _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 @contextlib.contextmanager
 def locked(path: Path, busy: str) -> Iterator[None]:
     """Hold the lock file `path`, or refuse with the words `busy` if another process does."""
-    lock = FileLock(path)
     try:
-        held = lock.acquire(timeout=0)
+        held = FileLock(path).acquire(timeout=0)
     except Timeout:
-        if isinstance(lock, SoftFileLock):  # what filelock falls back on, and a kill leaves behind
-            busy += f", or one was killed: this file system has no flock. If none is running, delete {path}"
-        raise ValueError(busy) from None
+        # With no flock, filelock goes by whether the file exists, and a kill leaves that behind.
+        raise ValueError(f"{busy}. If none is, the file system may have no flock: delete {path}") from None
     except (OSError, NotImplementedError) as error:
         if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
             raise
