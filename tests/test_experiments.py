@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 
 from dragon_agents import Settings, load, names, resume, seeds, train, train_seeds, training
 from dragon_agents.cli import main
@@ -148,7 +148,9 @@ def test_shaping_sees_each_step_and_its_rewards_are_learned_from():
 
 def test_shaping_that_changes_nothing_gives_the_same_network():
     train(Settings(**PPO, steps=128), "plain")
-    train(Settings(**PPO, steps=128, shaping=lambda before, after, rewards: rewards), "shaped")
+    shaped = Settings(**PPO, steps=128, shaping=lambda before, after, rewards: rewards)
+    train(shaped, "shaped", callbacks=[CheckpointCallback(16, "zips")])
+    assert evaluate("zips/rl_model_128_steps.zip", "dragon-mini", 1).labels == ["shaping"]
     assert load("plain").weights_digest == load("shaped").weights_digest
 
 

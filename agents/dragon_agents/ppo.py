@@ -127,7 +127,8 @@ class PPOLearner:
             raise ValueError("callbacks must be a list of Stable-Baselines3's BaseCallback")
         self.settings, self.callbacks = settings, callbacks
         self.model = make_model(settings, device, steps_done)
-        self.policy = self.model.policy
+        self.policy: Any = self.model.policy
+        vars(self.model)["protocol_labels"] = settings.labels  # for a zip that a callback saves
         self.labels = ["features"] if isinstance(self.policy, FeaturePolicy) else []
         agent.label(self.policy, settings, settings.keywords())
         self.batches: list[Any] = [self.model.env]
@@ -145,6 +146,7 @@ class PPOLearner:
         torch_storage.save(path, header, self.policy, self.policy.optimizer if with_optimizer else None)
 
     def restore(self, stored: Stored, with_optimizer: bool) -> None:
+        self.policy.was_loaded = True  # so that a zip which a callback saves claims no count of moves
         torch_storage.restore(stored, self.policy, self.policy.optimizer if with_optimizer else None)
 
     def set_starts(self, pool: Any) -> None:
