@@ -67,6 +67,20 @@ def test_an_advised_card_that_no_pile_needs_goes_straight_home(visit):
     expect(player.status).to_have_text(f"Hint: {name(ace)} to its foundation. Win chance: 50%.")
 
 
+def test_a_hint_is_legal_though_the_judge_aims_at_a_covered_card(visit):
+    game = after([416] * 8, "klondike3", 11)
+    covered = 8 * game.table.piles[6][0] + 7
+    player = visit("?game=klondike3&deal=11", judged=True, before=patient)
+    advice = {"advice": [{"action": 416, "win_chance": 0.5}]}
+    player.page.route("**/api/advise", lambda route: route.fulfill(json=advice))
+    player.page.route("**/api/aim", lambda route: route.fulfill(json={"action": covered}))
+    player.page.wait_for_selector("body.served")
+    player.rush(game.moves)
+    with player.page.expect_request("**/api/aim"):
+        player.follow_hints(1)
+    assert len(player.saved_hand("klondike3")["moves"]) == 9
+
+
 def test_served_hints_agree_with_the_bar_in_a_lost_hand(visit, game):
     player, deal = near_the_end_of_a_lost_hand(visit, game)
     assert not hints_end(player, game, deal)

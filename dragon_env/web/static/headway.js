@@ -88,12 +88,18 @@ function drawsToCards(position) {
   return draws;
 }
 
-/** The line for an advised move: any draws that its card needs, and no stop on a spare card's way home. @param {Position} position @param {number} action */
+/**
+ * The line for an advised move: any draws that its card needs, and no stop on a spare card's way home. It is empty
+ * if the move needs other moves first, as the judge's aim may.
+ * @param {Position} position @param {number} action
+ */
 export function lineFor(position, action) {
-  const [card, home] = [action >> 3, action | FOUNDATION];
+  const [card, home, { rules }] = [action >> 3, action | FOUNDATION, position];
   const draws = drawsToCards(position).get(card) ?? [];
-  const goesHome = isSpare(position, card) && legalMoves(draws.reduce(play, position)).includes(home);
-  return [...draws, goesHome ? home : action];
+  const legal = legalMoves(draws.reduce(play, position));
+  // Where cards of another suit move out of order, even a low card may have to carry a group.
+  const goesHome = (rules.draw || rules.sameSuit) && isSpare(position, card) && legal.includes(home);
+  return legal.includes(action) ? [...draws, goesHome ? home : action] : [];
 }
 
 /**

@@ -53,7 +53,8 @@ async function advisedLines(shown) {
     return [...cardMoves.filter(({ way, chance }) => gains(way[0]) && chance > best.chance - NOISE).slice(0, 1), best];
   }
   const { action } = await ask("aim", shown);
-  return action === null ? cardMoves : [{ ...best, way: lineFor(position, action) }, ...cardMoves];
+  const way = action === null ? [] : lineFor(position, action);
+  return way.length ? [{ ...best, way }, ...cardMoves] : cardMoves;
 }
 
 /** The judge's hint. The page's own stands in where the judge has none, or is slow. @param {Shown} shown @returns {Promise<Hint>} */
