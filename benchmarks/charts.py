@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from dragon_env import baseline, report
 from dragon_env.reporting.methods import gather
 from dragon_env.reporting.report import row_of
-from tables import summaries
+from search_curve import GAMES, STORED
 
 PICTURES = Path(__file__).parent.parent / "docs" / "images"
 LEARNERS = ("ppo-1m", "ppo-plain-1m", "q-1m", "mlp-1m")
@@ -22,9 +22,6 @@ FAMILIES = {
     "fast-ppo": "fast-ppo",
     "expert-iteration": "the judge's learner",
 }
-GAMES = ("dragon", "klondike3", "klondike1")
-AGENTS = ("random", "heuristic", "ppo", "fast-ppo", "judge", "planner", "best")
-PUBLISHED = {"klondike3": {"lonelybot": 0.4758, "Bjarnason et al.": 0.3697}}
 
 
 def curves() -> Figure:
@@ -38,28 +35,15 @@ def _tidy(axes: Any) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def agents() -> Figure:
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
-    for axes, game in zip(figure.subplots(1, len(GAMES)), GAMES, strict=True):
-        for one in (one for one in summaries() if one.game == game and one.track == "fair"):
-            point, errors = (
-                (1000 * one.seconds_per_game, one.win_rate),
-                abs(np.c_[list(one.ci95)] - one.win_rate),
-            )
-            axes.errorbar(*point, yerr=errors, fmt="o", color=f"C{AGENTS.index(one.agent)}", label=one.agent)
-        for label, rate in PUBLISHED.get(game, {}).items():
-            axes.axhline(rate, color="0.5", linestyle=":")
-            axes.text(2500, rate - 0.008, label, fontsize=8, color="0.3", ha="right", va="top")
-        axes.set(title=game, xscale="log", xlabel="milliseconds a game", xlim=(0.05, 3000), ylim=(0, None))
-        _tidy(axes)
-    figure.supylabel("test deals won, with 95% intervals", fontsize=10)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
-    return figure
+def search() -> Figure:
+    return report(
+        [path for game in GAMES for path in sorted((STORED / game).glob("*.json"))], baselines=[]
+    ).search()
 
 
 def learning_time() -> Figure:
     figure, seconds = Figure(figsize=(10, 3.8), layout="constrained"), json.loads(TIMES.read_bytes())
-    for axes, game in zip(figure.subplots(1, 2), GAMES[:2], strict=True):
+    for axes, game in zip(figure.subplots(1, 2), sorted(GAMES), strict=True):
         for family, label in FAMILIES.items():
             sizes = [size for size in ("1m", "10m", "100m") if f"{game}/{family}-{size}" in seconds]
             times = [seconds[f"{game}/{family}-{size}"] for size in sizes]
@@ -81,5 +65,5 @@ def learning_time() -> Figure:
 
 
 if __name__ == "__main__":
-    for chart in (curves, agents, learning_time):
+    for chart in (curves, search, learning_time):
         chart().savefig(PICTURES / f"{chart.__name__.replace('_', '-')}.png", dpi=110)

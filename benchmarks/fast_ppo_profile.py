@@ -70,7 +70,8 @@ def forward_operations(rollouts: Rollouts) -> float:
 
 
 def profile(game: str) -> dict[str, str]:
-    settings, network = Settings(game, learner="fast-ppo"), Network(policy=True)
+    settings: Any = Settings(game, learner="fast-ppo")
+    network = Network(policy=True)
     for name, one in storage.load(weights_file(game, "fast-ppo")).tensors(NETWORK).items():
         network.weights[name][:] = one
     size, discounts = settings.envs * settings.rollout_steps, (settings.gamma, settings.gae_lambda)

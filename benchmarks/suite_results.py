@@ -17,7 +17,7 @@ import dragon_env
 from dragon_agents.fast_ppo import policy_player
 from dragon_env import TEST_DEALS, baseline, suite, verdicts
 from dragon_env.engine.suite import SPLITS
-from dragon_env.evaluation import labels
+from dragon_env.evaluation.verdicts import FOLDER, write_verdicts
 from dragon_env.files import write_atomically
 from dragon_env.formats.results import Result
 from dragon_env.jobs.workers import Workers
@@ -45,8 +45,8 @@ SPECIAL_GAMES = ("suite.yukon", "suite.suit-any-runs-draw4-narrow-9", "suite.col
 
 def ceilings() -> None:
     for game in GAMES:
-        if not (path := labels.FOLDER / f"{game}.json").exists():
-            labels.label(game, path, Workers(1), TEST_DEALS[:DEALS], NODES[game])
+        if not (path := FOLDER / f"{game}.json").exists():
+            write_verdicts(game, path, Workers(1), TEST_DEALS[:DEALS], NODES[game])
 
 
 def _played(agent: Any, game: str, out: Path, keywords: Any = None, deals: int = DEALS) -> Result:

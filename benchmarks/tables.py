@@ -13,16 +13,21 @@ from dragon_env.formats.baselines import load_scored
 from dragon_env.formats.results import Summary
 from dragon_env.reporting.floors import FURTHER, PUBLISHED, floor_of
 from dragon_env.reporting.methods import gather
-from dragon_env.reporting.protocol import departures, terms_of
-from dragon_env.reporting.report import row_of
-from dragon_env.runs.labels import in_words
+from dragon_env.reporting.protocol import BUDGETS, departures, terms_of
+from dragon_env.reporting.report import published_report, row_of
+from dragon_env.runs.labels import LABELS
 from dragon_env.statistics import wilson_interval
 
 HERE = Path(__file__).parent
-PAGES = HERE.parent / "docs" / "benchmark.md", HERE.parent / "README.md"
+ROOT = HERE.parent
+PAGES = (
+    *(next((ROOT / "docs").rglob(name)) for name in ("leaderboard.md", "results.md")),
+    ROOT / "README.md",
+)
 SEEDS_HEAD = "mean wins | 95% interval | standard deviation | each seed | deals"
-REMARKS_HEAD = "labels | outside the protocol"
 SEEDS_RULE = "--:|--:|--:|---|--:"
+LETTERS = dict(zip(LABELS, "abcdefghij", strict=False))
+CLASSES = ["open", *(name.upper() for name in reversed(BUDGETS)), "no training"]
 
 
 def summaries() -> list[Summary]:
@@ -59,12 +64,72 @@ def _adjusted(one: Summary) -> str:
     return f"{luck.win_rate:.1%} ({luck.ci95[0]:.1%} to {luck.ci95[1]:.1%})"
 
 
-def _outside(runs: Sequence[Summary]) -> str:
-    return "; ".join(departures(runs))
+def _name(name: str, labels: Sequence[str], outside: Sequence[str]) -> str:
+    marks = ",".join([LETTERS[label] for label in LABELS if label in labels] + ["†"] * bool(outside))
+    return f"`{name}`" + f" <sup>{marks}</sup>" * bool(marks)
 
 
-def _remarks(runs: Sequence[Summary]) -> str:
-    return f"{in_words(terms_of(runs).labels)} | {_outside(runs)}"
+def _name_of(runs: Sequence[Summary]) -> str:
+    return _name(runs[0].agent, terms_of(runs).labels, departures(runs))
+
+
+def _class(is_open: bool, moves: int | None) -> str:
+    if is_open or moves is None:
+        return "open" if is_open else "no training"
+    return next((name.upper() for name, budget in BUDGETS.items() if moves <= budget), "open")
+
+
+def _ranked(head: str, rows: list[tuple[str, float, list[str]]]) -> list[str]:
+    """From each row's class, figure and cells."""
+    lines = [f"| class | method | {head} |", "|---|---|" + "--:|" * (head.count("|") + 1)]
+    rows = sorted(rows, key=lambda row: (CLASSES.index(row[0]), -row[1]))
+    for at, (name, _, cells) in enumerate(rows):
+        lines.append(f"| {' | '.join([name * (at == 0 or rows[at - 1][0] != name), *cells])} |")
+    return lines
+
+
+def _leaders(game: str) -> list[str]:
+    rows = []
+    for one in (one for one in summaries() if (one.game, one.track) == (game, "fair")):
+        cells = [_name_of([one]), _with_interval(one.wins, one.games), _adjusted(one), f"{one.games:,}"]
+        rows.append((_class(bool(one.open_class), one.budget), one.win_rate, cells))
+    for runs in _learners(game):
+        row = row_of(gather({"": runs})[0])
+        cells = [
+            _name_of(runs),
+            f"{row.win_rate:.1%} ({row.low:.1%} to {row.high:.1%})",
+            "",
+            f"{row.deals:,}",
+        ]
+        rows.append((_class(False, runs[0].budget), row.win_rate, cells))
+    return _ranked("wins (95% interval) | with the luck out | deals", rows)
+
+
+def dragon() -> list[str]:
+    return _leaders("dragon")
+
+
+def klondike3() -> list[str]:
+    return _leaders("klondike3")
+
+
+def suite() -> list[str]:
+    rows = []
+    for row in (row for row in published_report().rows if row.split == "test" and row.method not in FURTHER):
+        score = f"{row.score:.3f} ({row.low_these_games:.3f} to {row.high_these_games:.3f})"
+        cells = [_name(row.method, row.labels, row.outside_protocol), score, f"{row.deals:,}"]
+        rows.append((_class(row.open_class, row.budget), row.score, cells))
+    return _ranked("score (95% interval) | deals a game", rows)
+
+
+def notes() -> list[str]:
+    marks = {letter: LABELS[label] for label, letter in LETTERS.items()}
+    marks["†"] = "fewer deals than the protocol asks for, or a budget that it does not count"
+    return [
+        "| mark | the method had |",
+        "|---|---|",
+        *(f"| {mark} | {text} |" for mark, text in marks.items()),
+    ]
 
 
 def floors() -> list[str]:
@@ -77,13 +142,17 @@ def floors() -> list[str]:
 
 
 def results() -> list[str]:
-    head = "| game | agent | track | wins | 95% interval | deals | luck taken out | of winnable | ms a game |"
-    return [f"{head} {REMARKS_HEAD} |", "|---|---|---|--:|--:|--:|--:|--:|--:|---|---|"] + [
-        f"| `{one.game}` | `{one.agent}` | {one.track} | {_rate(one.wins, one.games)} | {one.games:,} "
-        f"| {_adjusted(one)} | {one.winnable_won:.1%} | {one.seconds_per_game * 1000:,.1f} "
-        f"| {_remarks([one])} |"
+    head = "| game | agent | wins | 95% interval | deals | with the luck out | of the winnable |"
+    return [head, "|---|---|--:|--:|--:|--:|--:|"] + [
+        f"| `{one.game}` | {_name_of([one])} | {_rate(one.wins, one.games)} | {one.games:,} "
+        f"| {_adjusted(one)} | {one.winnable_won:.1%} |"
         for one in summaries()
     ]
+
+
+def _learners(game: str) -> list[list[Any]]:
+    found = [runs for name in baseline_names(game) if len(runs := baseline(game, name)) > 1]
+    return sorted(found, key=lambda runs: runs[0].budget or 0)
 
 
 def _seeds(runs: list[Any]) -> str:
@@ -95,18 +164,12 @@ def _seeds(runs: list[Any]) -> str:
 
 
 def learners() -> list[str]:
-    rows = [
-        f"| game | learner | {SEEDS_HEAD} | floor | {REMARKS_HEAD} |",
-        f"|---|---|{SEEDS_RULE}|--:|---|---|",
-    ]
+    rows = [f"| game | learner | {SEEDS_HEAD} | floor |", f"|---|---|{SEEDS_RULE}|--:|"]
     for game in SHIPPED:
-        found = [runs for name in baseline_names(game) if len(runs := baseline(game, name)) > 1]
-        for runs in sorted(found, key=lambda runs: runs[0].budget or 0):
+        for runs in _learners(game):
             floor = floor_of(runs[0])
             assert floor is not None
-            rows.append(
-                f"| `{game}` | `{runs[0].agent}` | {_seeds(runs)} | {floor.win_rate:.1%} | {_remarks(runs)} |"
-            )
+            rows.append(f"| `{game}` | {_name_of(runs)} | {_seeds(runs)} | {floor.win_rate:.1%} |")
     return rows
 
 
@@ -130,13 +193,13 @@ def starts() -> list[str]:
 
 def memory() -> list[str]:
     rows = [
-        f"| policy | `memory` | {SEEDS_HEAD} | against with, in points | outside the protocol |",
-        f"|---|---|{SEEDS_RULE}|--:|---|",
+        f"| policy | `memory` | {SEEDS_HEAD} | against with, in points |",
+        f"|---|---|{SEEDS_RULE}|--:|",
     ]
     for policy in ("plain", "recurrent"):
         usual, runs = _study(f"{policy}-memory"), _study(f"{policy}-no-memory")
-        rows.append(f"| {policy} | with | {_seeds(usual)} | | {_outside(usual)} |")
-        rows.append(f"| {policy} | without | {_seeds(runs)} | {_change(runs, usual)} | {_outside(runs)} |")
+        rows.append(f"| {policy} | with | {_seeds(usual)} | |")
+        rows.append(f"| {policy} | without | {_seeds(runs)} | {_change(runs, usual)} |")
     return rows
 
 
@@ -158,7 +221,19 @@ def headlines() -> list[str]:
 
 def fresh_page(path: Path) -> str:
     page = path.read_text(encoding="utf-8")
-    for table in (ceilings, floors, results, learners, starts, memory, headlines):
+    for table in (
+        dragon,
+        klondike3,
+        suite,
+        notes,
+        ceilings,
+        floors,
+        results,
+        learners,
+        starts,
+        memory,
+        headlines,
+    ):
         mark = f"<!-- {table.__name__}: written by benchmarks/tables.py -->\n"
         if mark in page:
             page = re.sub(rf"{re.escape(mark)}(\|.*\n)*", mark + "\n".join(table()) + "\n", page)

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from dragon_env.evaluation.agents import load_agent
     from dragon_env.evaluation.checks import verify
     from dragon_env.evaluation.evaluate import evaluate
-    from dragon_env.evaluation.labels import verdicts
     from dragon_env.evaluation.published import baseline
     from dragon_env.evaluation.quality import move_quality
+    from dragon_env.evaluation.verdicts import verdicts
     from dragon_env.formats.results import load_result
     from dragon_env.jobs.ray_pool import start_ray as start_ray
     from dragon_env.judge.advice import advise, review
@@ -85,7 +85,7 @@ _LAZY = {
     "solve": "search.solver",
     "start_ray": "jobs.ray_pool",
     "suite_score": "reporting.suite_score",
-    "verdicts": "evaluation.labels",
+    "verdicts": "evaluation.verdicts",
     "verify": "evaluation.checks",
     "win_chance": "judge.judge",
 }

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 
 from dragon_env.engine import chance, rows
-from dragon_env.engine.arguments import check_choice
-from dragon_env.engine.cards import N_ACTIONS, N_CARDS, N_DESTINATIONS, whole_number
+from dragon_env.engine.arguments import check_choice, whole_number
+from dragon_env.engine.cards import N_ACTIONS, N_CARDS, N_DESTINATIONS
 from dragon_env.engine.deals import check_deal, check_seed
 from dragon_env.engine.game import Game, game_at, position_in
 from dragon_env.engine.layouts import layout_deck

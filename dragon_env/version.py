@@ -1,3 +1,3 @@
 """The release. The package's metadata reads it from here."""
 
-__version__ = "0.2.0"
+__version__ = "1.0.0"

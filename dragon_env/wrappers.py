@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from dragon_env.engine.arguments import check_choice
-from dragon_env.engine.cards import N_ACTIONS, whole_number
+from dragon_env.engine.arguments import check_choice, whole_number
+from dragon_env.engine.cards import N_ACTIONS
 from dragon_env.envs.keywords import start_option
 from dragon_env.envs.single import SolitaireEnv
 from dragon_env.envs.starts import MOST_SKIPPED, SINGLE_OPTIONS, none_winnable

@@ -253,6 +253,17 @@ def test_the_protocol_is_checked(seeds, changes, reasons):
     assert departures(runs) == reasons
 
 
+def test_the_open_class_takes_any_budget_and_one_run(capsys):
+    short = ("it played fewer than 1,000 deals",)
+    assert only_row(baseline("dragon", "best")).outside_protocol == ()
+    assert "mine (open class)" in str(report({"mine": baseline("dragon", "ppo")}, baselines=[]))
+    assert only_row(evaluate("fast-ppo", "dragon", 5)).outside_protocol == short
+    evaluate(first_move, "dragon", 5, budget=77, out="mine.json")
+    assert len(only_row("mine.json").outside_protocol) == 3
+    assert main(["baseline", "mine", "mine.json", "--open-class", "--out", "row.json"]) == 0
+    assert only_row("row.json").outside_protocol == short
+
+
 def test_a_report_marks_rows_outside_the_protocol_in_every_format():
     made = report({"two": baseline("klondike3", "ppo-1m")[:2]}, baselines=["ppo-1m"])
     reason = "it has fewer than 3 training seeds"

@@ -12,6 +12,8 @@ from dragon_agents.policy import ModulePolicy
 class FeaturePolicy(ModulePolicy):
     """Its `module` takes the game, where that of a `ModulePolicy` takes the observation space."""
 
+    network_labels = ("features",)
+
     def __init__(self, *args: Any, game: str | None, **kwargs: Any) -> None:
         self.game = game
         super().__init__(*args, **kwargs)

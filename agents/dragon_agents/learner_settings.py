@@ -22,6 +22,10 @@ class CompiledSettings(Settings):
 
     of_the_machine = ("threads",)
 
+    @property
+    def labels(self) -> list[str]:
+        return [*super().labels, "features"]
+
 
 @dataclass(frozen=True, init=False)
 class _Rollouts(Settings):
@@ -207,7 +211,7 @@ class JudgeSettings(CompiledSettings):
 
     @property
     def labels(self) -> list[str]:
-        return ["search"]
+        return [*super().labels, "search"]
 
     @property
     def unit(self) -> str:

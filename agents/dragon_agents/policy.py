@@ -181,6 +181,7 @@ class CardPolicy(_NetworkPolicy):
         self._knows_its_game = bool(game or note.keys() & {"rules", "games"})
         self._built_for = self.game or SUITE
         self.width, self.rounds, self.derived = width, rounds, derived
+        self.network_labels = ["features"] * derived
         super().__init__(observation_space, action_space, *args, **kwargs)
         if self.network.reads_rules and not _tells_rules(observation_space):
             raise ValueError("in the suite's games, CardPolicy reads the rules: leave show_rules=False out")

@@ -129,7 +129,7 @@ class PPOLearner:
         self.model = make_model(settings, device, steps_done)
         self.policy: Any = self.model.policy
         vars(self.model)["protocol_labels"] = settings.labels  # for a zip that a callback saves
-        self.labels = ["features"] if isinstance(self.policy, FeaturePolicy) else []
+        self.labels = getattr(self.policy, "network_labels", ())
         agent.label(self.policy, settings, settings.keywords())
         self.batches: list[Any] = [self.model.env]
         if settings.shaping is not None:
@@ -141,7 +141,7 @@ class PPOLearner:
         return next((name for name, one in self.policy.named_parameters() if not one.isfinite().all()), None)
 
     def save(self, path: Path, header: WeightsHeader, with_optimizer: bool) -> None:
-        if self.labels:
+        if isinstance(self.policy, FeaturePolicy):
             header = header.model_copy(update={"layout": POLICY_LAYOUT})
         torch_storage.save(path, header, self.policy, self.policy.optimizer if with_optimizer else None)
 

@@ -147,5 +147,7 @@ if __name__ == "__main__":
     weights, counts = train(jax.random.key(0), updates=max(choices // (ENVS * ROLLOUT), 1))
     moves, games, wins = np.asarray(counts).sum(axis=0)
     print(f"Trained on {moves:,} moves, and won {wins:,} of {games:,} games on the way.\n")
-    result = dragon_env.evaluate(Greedy(weights), GAME, deals, workers=1, budget=int(moves))
+    result = dragon_env.evaluate(
+        Greedy(weights), GAME, deals, workers=1, labels=["features"], budget=int(moves)
+    )
     print(result)

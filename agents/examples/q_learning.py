@@ -21,6 +21,7 @@ KEYWORDS: dict[str, Any] = {"mask": "useful", "repeats": "mask", "observation": 
 class QAgent:
     batch_size = 2000
     training_budget = 0
+    protocol_labels = ("features",)  # CardNetwork reads the derived ones
 
     def __init__(self, game: str) -> None:
         self.game, self.keywords, self.network = game, KEYWORDS, CardNetwork(game)

@@ -56,6 +56,7 @@ def one_step(observations: dict[str, np.ndarray], masks: np.ndarray, fresh: np.n
 
 class Agent:
     batch_size = 2000
+    protocol_labels = ("features",)  # CardNetwork reads the derived ones
 
     def __init__(self, network: Network, keywords: dict[str, Any], budget: int) -> None:
         self.game, self.network, self.keywords, self.training_budget = GAME, network, keywords, budget

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dragon_env.cli import options
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
 from dragon_env.evaluation import checks
 from dragon_env.evaluation.agents import Source

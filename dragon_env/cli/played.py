@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from dragon_env.cli import options
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL
 from dragon_env.evaluation.agents import Source
 from dragon_env.evaluation.evaluate import evaluate

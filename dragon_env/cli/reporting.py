@@ -37,7 +37,7 @@ def _baseline(args: argparse.Namespace) -> None:
     """Verify results, one a seed, and store them without their moves: small enough to publish."""
     check_new(args.out)
     path = store_baseline(
-        args.name, args.results, args.runs, args.out, args.labels, args.budget, args.trained
+        args.name, args.results, args.runs, args.out, args.labels, args.budget, args.trained, args.open_class
     )
     print(f"Wrote {path}")
     if reasons := departures(load_scored(path)):
@@ -72,4 +72,5 @@ def add_commands(commands: Any) -> None:
         "--runs", nargs="+", type=Path, default=(), metavar="RUN", help="the training run behind each result"
     )
     options.add_terms(parser)
+    parser.add_argument("--open-class", action="store_true", help="enter the class of any budget and one run")
     parser.add_argument("--out", type=Path, metavar="FILE", required=True, help="the file to write")

@@ -7,7 +7,7 @@ from typing import Any
 
 from dragon_env.cli import options
 from dragon_env.cli.played import add_record_source, chosen_record
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.extras import needs_extra
 from dragon_env.files import check_new, write_atomically
 from dragon_env.formats.records import Record

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from dragon_env.cli import options
-from dragon_env.engine.cards import STOCK_ACTION, whole_number
+from dragon_env.engine.arguments import whole_number
+from dragon_env.engine.cards import STOCK_ACTION
 from dragon_env.engine.deals import TEST_DEALS, check_deal
 from dragon_env.engine.game import Game
-from dragon_env.evaluation.labels import label
 from dragon_env.evaluation.optima import write_optima
+from dragon_env.evaluation.verdicts import write_verdicts
 from dragon_env.files import write_atomically
 from dragon_env.formats.deal_files import after_moves, read_positions
 from dragon_env.formats.records import Deal, NumberedDeals, Record
@@ -100,7 +101,7 @@ def _label(args: argparse.Namespace) -> None:
         values = write_optima(args.game, args.out, workers, deals)
         print(f"Perfect fair play can expect {sum(values) / len(values):.1%} of these {len(values):,} deals.")
         return
-    letters = label(args.game, args.out, workers, deals, solver.check_budget(args.nodes, None)[0])
+    letters = write_verdicts(args.game, args.out, workers, deals, solver.check_budget(args.nodes, None)[0])
     print(f"Winnable: {rate_in_words(letters.count('W'), len(letters))}. Undecided: {letters.count('?')}.")
 
 

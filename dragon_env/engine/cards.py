@@ -1,10 +1,10 @@
 """Card numbers, card names, sets of cards as bits, and action numbers."""
 
-import operator
 from typing import Any
 
 import numpy as np
 
+from dragon_env.engine.arguments import whole_number
 from dragon_env.jit import helper
 
 RANKS = "A23456789TJQK"
@@ -77,22 +77,6 @@ def parse_card(name: Any) -> int:
     raise ValueError(
         f"{name!r:.40} is not a card: write a rank (A, 2 to 10, J, Q, K), then a suit (C, D, H, S)"
     )
-
-
-def whole_number(value: Any, what: str, low: int, high: int | None = None) -> int:
-    """`value` as a Python integer from `low` to `high`, or an error that names `what`."""
-    try:
-        if isinstance(value, bool | np.bool_):
-            raise TypeError
-        number = operator.index(value)
-    except TypeError:
-        shape = getattr(value, "shape", ())
-        found = f"an array of shape {shape}" if shape else f"{value!r:.40} ({type(value).__name__})"
-        raise ValueError(f"{what} must be one integer, not {found}") from None
-    if number < low or (high is not None and number > high):
-        allowed = f"at least {low}" if high is None else f"from {low} to {high}"
-        raise ValueError(f"{what} must be {allowed}, not {number}")
-    return number
 
 
 def check_action(action: Any) -> int:

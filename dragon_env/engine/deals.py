@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import N_CARDS, whole_number
+from dragon_env.engine.arguments import whole_number
+from dragon_env.engine.cards import N_CARDS
 from dragon_env.jit import helper, kernel
 from dragon_env.jit.intrinsics import as_bits, unsigned
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS, N_SUITS, whole_number
+from dragon_env.engine.arguments import whole_number
+from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS, N_SUITS
 
 # The observations have room for no more.
 MAX_STOCK = 24

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, STOCK_ACTION, whole_number
+from dragon_env.engine.arguments import whole_number
+from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, STOCK_ACTION
 from dragon_env.engine.game import Game, offered_actions
 from dragon_env.engine.words import refusal, why_illegal
 from dragon_env.envs.keywords import Keywords

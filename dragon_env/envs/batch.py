@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS, whole_number
+from dragon_env.engine.arguments import whole_number
+from dragon_env.engine.cards import N_ACTIONS, N_DESTINATIONS
 from dragon_env.engine.deals import check_seed
 from dragon_env.engine.game import Game, game_at
 from dragon_env.engine.rules import Rules, find_rules

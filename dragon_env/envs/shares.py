@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 
 MAX_THREADS = 256
 _MIN_ROWS_PER_THREAD = 512  # below this, waking a thread costs more than it saves

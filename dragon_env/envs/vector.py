@@ -8,8 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from dragon_env.engine.arguments import check_choice
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import check_choice, whole_number
 from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.members import Member, set_attribute

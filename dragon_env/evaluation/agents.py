@@ -37,13 +37,18 @@ _BUILT_IN: dict[str, Callable[[str], Any]] = {
 _KEYWORDS = {"mask": "useful", "repeats": "mask"}
 
 
+@functools.cache  # reading every package's metadata takes longer than a short evaluation
+def _entry_points(group: str) -> Any:
+    return entry_points(group=group)
+
+
 def named_agents() -> dict[str, Callable[[str], Any]]:
     """What makes each agent that has a name. None is imported before it is asked for."""
 
     def make(entry: Any, game: str) -> Any:
         return entry.load()(game)
 
-    found = {entry.name: functools.partial(make, entry) for entry in entry_points(group=NAMED_AGENTS)}
+    found = {entry.name: functools.partial(make, entry) for entry in _entry_points(NAMED_AGENTS)}
     return _BUILT_IN | {name: maker for name, maker in found.items() if name not in _BUILT_IN}
 
 
@@ -56,7 +61,7 @@ def _load_file(path: Path) -> Any:
         raise ValueError(f"there is no agent at {path}: no such file or folder")
     if path.suffix == ".zip" or zipfile.is_zipfile(path):
         return load_zip(path)
-    return entry_points(group=_AGENT_FILES)["weights"].load()(path)
+    return _entry_points(_AGENT_FILES)["weights"].load()(path)
 
 
 def _load_unnamed(name: str) -> Any:

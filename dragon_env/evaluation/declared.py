@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import ValidationError
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.files import first_fault
 from dragon_env.players.shortcut_agent import ShortcutAgent
 from dragon_env.runs.identity import Identity
@@ -49,7 +49,7 @@ def declare(known: Known, labels: Any = (), budget: Any = None, trained: Any = N
         found = found.but(budget=budget)
     if not isinstance(trained, bool | np.bool_ | None):
         raise ValueError(f"trained must be True, False or None, not {trained!r:.60}")
-    learned = found.weights_digest or found.budget is not None or set(found.labels) - {"search"}
+    learned = found.weights_digest or found.budget is not None or set(found.labels) - {"search", "features"}
     if not (learned or known.trained):
         return found if trained is None else found.but(trained=bool(trained))
     if trained is not None and not trained:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.deals import TEST_DEALS, check_seed
 from dragon_env.engine.game import Game
 from dragon_env.engine.replay import with_autoplay
@@ -105,6 +105,8 @@ class Evaluation:
         player.identity = declare(
             player.identity.with_labels(*["critic"] * saw_cards), labels, budget, trained
         )
+        # A package ships one trained agent under a name, and not a method with its seeds.
+        self.open_class = (isinstance(source.agent, str) and player.identity.trained) or None
 
     def _record(self, deal: Deal, outcome: Mapping[str, Any]) -> Record:
         actions = outcome["actions"]
@@ -140,6 +142,7 @@ class Evaluation:
                 | searched
                 | tally(player.game, records, player.keywords.reveal)
                 | player.figures(records),
+                open_class=self.open_class,
                 illegal_actions=totals["illegal"],
                 seconds_per_game=totals["seconds"] / len(records),
                 mean_choices=totals["choices"] / len(records),
@@ -190,7 +193,7 @@ def evaluate(
     budget: int | None = None,
     trained: bool | None = None,
 ) -> Result:
-    """Let an agent play each deal once. docs/benchmark.md says what counts as an agent.
+    """Let an agent play each deal once. docs/evaluating.md says what counts as an agent.
 
     `deals` is a number of test deals, from the first on; or `States`; or a list of deal numbers, layouts or
     games. `keywords` override the agent's own. With `out`, the result is written there, and an interrupted

@@ -37,7 +37,9 @@ def _first_surroundings(model: Any) -> Surroundings:
 def earlier_identity(model: Any) -> Identity:
     """Who a model is, by all but its present environment."""
     record = ModelRecord.read(getattr(model, ATTRIBUTE, None))
-    return _first_surroundings(model).added_to(record.identity_of(model.policy) if record else Identity())
+    identity = record.identity_of(model.policy) if record else Identity()
+    labels = getattr(getattr(model, "policy", model), "network_labels", ())
+    return _first_surroundings(model).added_to(identity.with_labels(*labels))
 
 
 class Predictor:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL
 from dragon_env.engine.rules import GAMES
 from dragon_env.envs.keywords import Keywords

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.rules import GAMES
 from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.text import RESIGN

@@ -6,7 +6,7 @@ import numpy as np
 
 from dragon_env.engine.cards import CARD_NAMES, N_CARDS, N_PILES
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL
-from dragon_env.evaluation.labels import verdicts
+from dragon_env.evaluation.verdicts import verdicts
 from dragon_env.formats.records import Deal, deal_numbers
 from dragon_env.states import States
 
@@ -62,10 +62,10 @@ def _winnable_and_usual(starts: Sequence[Deal]) -> Iterator[tuple[np.ndarray, np
     """For each kind of start, which are known to be winnable, and the same for such starts left to chance."""
     dealt = [start for start in starts if start.position is None]
     if dealt:
-        game, labels = dealt[0].game, np.array(verdicts(dealt[0].game), bool)
-        labelled = [start.deal for start in dealt if start.deal is not None and start.deal < len(labels)]
-        if len(labelled) == len(dealt):
-            yield labels[labelled], labels
+        game, winnable = dealt[0].game, np.array(verdicts(dealt[0].game), bool)
+        solved = [start.deal for start in dealt if start.deal is not None and start.deal < len(winnable)]
+        if len(solved) == len(dealt):
+            yield winnable[solved], winnable
         else:
             usual = States.deal(game, range(FIRST_TRAINING_DEAL, FIRST_TRAINING_DEAL + _EXAMINED))
             yield _won_by_solver(States.of(start.start() for start in dealt)), _won_by_solver(usual)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
-from dragon_env.evaluation.labels import verdicts
 from dragon_env.evaluation.optima import optima
+from dragon_env.evaluation.verdicts import verdicts
 from dragon_env.formats.records import Record
 from dragon_env.statistics import wilson_interval
 
@@ -31,11 +31,11 @@ def tally(game: str, records: Sequence[Record], reveal: bool) -> dict[str, Any]:
         "ci95": wilson_interval(wins, games),
         "mean_moves": sum(len(record.moves) for record in records) / games,
     } | dict.fromkeys(("ceiling", "undecided", "winnable_won", "fair_optimum"))
-    if labels := _for_each(records, verdicts(game)):
-        judged = [(label, record.won) for label, record in zip(labels, records, strict=True)]
-        winnable = sum(bool(label or won) for label, won in judged)  # a win settles an undecided deal
+    if solved := _for_each(records, verdicts(game)):
+        judged = [(verdict, record.won) for verdict, record in zip(solved, records, strict=True)]
+        winnable = sum(bool(verdict or won) for verdict, won in judged)  # a win settles an undecided deal
         figures["ceiling"] = winnable / games
-        figures["undecided"] = sum(label is None and not won for label, won in judged)
+        figures["undecided"] = sum(verdict is None and not won for verdict, won in judged)
         figures["winnable_won"] = wins / winnable if winnable else None
     if not reveal and (chances := _for_each(records, optima(game))):
         figures["fair_optimum"] = sum(chances) / games

@@ -96,6 +96,7 @@ class _Figures(BaseModel):
     luck_adjusted: LuckAdjusted | None = None
     fair_optimum: float | None = None
     endings: dict[str, int] | None = None
+    open_class: bool | None = None
     assumed: list[str] | None = None
     agent_kind: str | None = None
     conversations: Conversations | None = None
@@ -103,7 +104,7 @@ class _Figures(BaseModel):
 
 
 class Summary(Identity, _Figures):
-    """The figures of one evaluation, and who played. docs/benchmark.md explains each."""
+    """The figures of one evaluation, and who played. docs/evaluating.md explains each."""
 
     @model_validator(mode="before")
     @classmethod

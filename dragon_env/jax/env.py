@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from gymnasium.envs.registration import parse_env_id
 
-from dragon_env.engine.arguments import check_choice
-from dragon_env.engine.cards import N_ACTIONS, whole_number
+from dragon_env.engine.arguments import check_choice, whole_number
+from dragon_env.engine.cards import N_ACTIONS
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.envs.batch import Batch
 from dragon_env.envs.games import parse_games

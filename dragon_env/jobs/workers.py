@@ -15,7 +15,7 @@ from typing import Any
 import loky
 import psutil  # with it, loky also needs no `pgrep` to stop its workers
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.jobs.parcels import NotPortableError, Parcel
 
 Work = Callable[[Any], Any]

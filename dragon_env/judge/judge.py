@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.deals import FIRST_TRAINING_DEAL, LAST_DEAL
 from dragon_env.engine.rules import SHIPPED, Rules, find_rules
 from dragon_env.jit import kernel

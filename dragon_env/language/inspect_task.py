@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
 from dragon_env.engine.game import Game
 from dragon_env.envs.text import AnswerError

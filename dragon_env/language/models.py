@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from tqdm import tqdm
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.evaluation.play import SelfPlaying
 from dragon_env.evaluation.player import Player
 from dragon_env.formats.records import Deal, Record

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dragon_env.engine.arguments import check_choice
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import check_choice, whole_number
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.envs.keywords import Keywords
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.rules import Rules
 from dragon_env.envs.shares import MAX_THREADS
 from dragon_env.jit import kernel

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dragon_env.engine.arguments import is_list
-from dragon_env.engine.cards import N_ACTIONS, whole_number
+from dragon_env.engine.arguments import is_list, whole_number
+from dragon_env.engine.cards import N_ACTIONS
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords

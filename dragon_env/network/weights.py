@@ -111,4 +111,4 @@ class Weights(Arrays):
     def identity(self) -> Identity:
         """Of the weights as they are now, with the digest of a file that would hold them."""
         tensors = {NETWORK + name: array.tobytes() for name, array in self.items()}
-        return self.history.but(weights_digest=tensors_digest(tensors))
+        return self.history.with_labels("features").but(weights_digest=tensors_digest(tensors))

@@ -10,7 +10,12 @@ _MAY_CHANGE_ON_RESUMING = ("steps", "budget", "threads")
 def of_run(settings: dict[str, Any]) -> dict[str, Any]:
     """The fields of an identity that follow from a run's settings."""
     labels = ["search"] * (settings.get("learner") == "judge") + ["init"] * bool(settings.get("init"))
-    return {"training_settings": completed(settings), "per_seed": ["threads"], "labels": labels}
+    settings = completed(settings)
+    if is_the_trainers(settings) and (
+        settings["learner"] != "ppo" or (settings.get("policy") == "card" and settings["derived"])
+    ):
+        labels.append("features")
+    return {"training_settings": settings, "per_seed": ["threads"], "labels": labels}
 
 
 def unit_of(settings: dict[str, Any]) -> str:

@@ -19,6 +19,8 @@ _PLAYERS = {
     "class BestPlayer": "best",
 }
 _UNTRAINED = ("random", "first", "heuristic", "planner")
+_BY_A_JUDGE = ("judge", "best")
+_SHIPPED = ("judge", "best", "ppo", "ppo-reveal", "fast-ppo")
 # Agents by their names, and by their classes.
 _SEARCHING = ("judge", "best", "planner", "class SearchAgent")
 _TRAINED = ("judge", "best", "ppo", "ppo-reveal", "stored weights", "class MaskablePPO", "class CardPolicy")
@@ -47,6 +49,10 @@ def upgrade_summary(values: dict[str, Any]) -> dict[str, Any]:
     if "labels" not in values:
         values = _terms(values, (name, kind, player))
     found: dict[str, Any] = {"player": player}
+    if name in _SHIPPED and (kind is None or kind == "stored weights" or player == name):
+        found["open_class"] = True
+    if isinstance(labels := values["labels"], list) and (found.get("open_class") or player in _BY_A_JUDGE):
+        values = values | {"labels": [*labels, "features"]}
     if player in _UNTRAINED:
         found["trained"] = False
     if isinstance(asked := values.get("conversations"), dict):

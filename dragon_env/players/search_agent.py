@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.position import VIEW
 from dragon_env.engine.rules import Rules
 from dragon_env.engine.shortcuts import NO_SHORTCUT

@@ -44,7 +44,8 @@ def departures(results: Sequence[Summary]) -> list[str]:
         found.append(f"it played fewer than {LEAST_DEALS:,} deals")
     if terms.trained is None:
         found.append(UNDECLARED)
-    return [*found, *_of_training(results, terms.budget)] if terms.trained else found
+    has_a_budget_class = terms.trained and not all(result.open_class for result in results)
+    return [*found, *_of_training(results, terms.budget)] if has_a_budget_class else found
 
 
 def in_a_sentence(reasons: Sequence[str]) -> str:

@@ -39,10 +39,12 @@ def store_baseline(
     labels: Iterable[str] = (),
     budget: int | None = None,
     trained: bool | None = None,
+    open_class: bool = False,
 ) -> Path:
     """Verify results, one a seed, and write them as a baseline: to `out`, or else into the package.
 
-    `runs` are the training runs behind them, in the same order. The last three are as in `evaluate`.
+    `runs` are the training runs behind them, in the same order. `labels`, `budget` and `trained` are as in
+    `evaluate`.
     """
     if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,63}", name):
         raise ValueError(f"a baseline's name is lower-case letters, digits and hyphens, not {name!r:.80}")
@@ -53,6 +55,7 @@ def store_baseline(
         raise ValueError("the seeds of a baseline must play the same deals")
     trainings = [_training(*parts) for parts in zip(runs, loaded, strict=False)]
     for result, training in zip_longest(loaded, trainings):
+        result.open_class = open_class or result.open_class
         if training:
             result.take_training(training.identity)
     loaded = [declare(result, labels, budget, trained) for result in loaded]

@@ -125,6 +125,7 @@ def row_of(method: Method, floor: floors.Floor | None = None) -> tables.Row:
         floor_agent=floor.agent if floor else None,
         labels=tuple(method.terms.labels),
         outside_protocol=tuple(departures(results)),
+        open_class=all(result.open_class for result in results),
         simulated_moves=_mean([result.simulated_moves for result in results]),
         valued_positions=_mean([result.valued_positions for result in results]),
     )

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.deals import TEST_DEALS, VALIDATION_DEALS
 from dragon_env.engine.rules import GAMES
 from dragon_env.engine.suite import SPLITS, suite
 from dragon_env.evaluation.checks import Luck
-from dragon_env.evaluation.labels import verdicts
 from dragon_env.evaluation.published import baseline, baseline_names
 from dragon_env.evaluation.splits import play_split, result_files, seen_test_game, splits_in
+from dragon_env.evaluation.verdicts import verdicts
 from dragon_env.evaluation.wrapped import Wrap
 from dragon_env.formats.baselines import Scored
 from dragon_env.formats.results import load_result, terms_in_lines

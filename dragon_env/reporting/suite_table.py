@@ -34,6 +34,7 @@ class SuiteRow:
     """The score in each, in the order of the split."""
     labels: tuple[Label, ...]
     outside_protocol: tuple[str, ...]
+    open_class: bool
 
 
 def suite_row(name: str, found: SuiteScore, published: bool) -> SuiteRow:
@@ -50,6 +51,7 @@ def suite_row(name: str, found: SuiteScore, published: bool) -> SuiteRow:
         games,
         found.labels,
         found.outside_protocol,
+        all(results[0].open_class for results in found.results),
     )
 
 

@@ -44,6 +44,7 @@ class Row:
     """The single moves made in search, in a game. None where they were not counted."""
     valued_positions: float | None = None
     """Likewise, the positions given to a network."""
+    open_class: bool = False
 
 
 _HEAD = ["game", "method", "moves", "wins (%)", "95% interval", "floor (%)", "SD", "each seed", "deals"]
@@ -81,7 +82,11 @@ def _footnote_lines(rows: Sequence[Any]) -> list[str]:
 
 def marked_name(row: Any) -> str:
     """Of a row's method, with its terms."""
-    remarks = ["baseline"] * row.published + ["sees all cards"] * (row.track == "reveal")
+    remarks = (
+        ["baseline"] * row.published
+        + ["open class"] * row.open_class
+        + ["sees all cards"] * (row.track == "reveal")
+    )
     return " ".join([*row.method.split(), *(f"({one})" for one in (*remarks, *map(LABELS.get, row.labels)))])
 
 

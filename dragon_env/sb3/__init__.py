@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.rules import find_rules
 from dragon_env.envs.actions import count_refusal
 from dragon_env.envs.batch import Batch

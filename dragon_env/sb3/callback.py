@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.deals import VALIDATION_DEALS
 from dragon_env.engine.rules import find_rules
 from dragon_env.evaluation.agents import prepare

@@ -10,7 +10,7 @@ from threading import Event
 
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.game import Game, game_at, position_in
 from dragon_env.engine.rules import Rules
 from dragon_env.observe.kinds import copy_positions

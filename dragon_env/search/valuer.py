@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.rules import Rules, find_rules
 from dragon_env.runs.identity import Identity
 from dragon_env.search.endgame import solve_endgames

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from dragon_env.engine.cards import whole_number
+from dragon_env.engine.arguments import whole_number
 from dragon_env.engine.deals import check_seed, training_deal
 from dragon_env.engine.rules import GAMES
 from dragon_env.envs.keywords import Keywords

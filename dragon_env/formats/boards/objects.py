@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS, N_SUITS, RANKS, parse_card, whole_number
+from dragon_env.engine.arguments import whole_number
+from dragon_env.engine.cards import N_CARDS, N_PILES, N_RANKS, N_SUITS, RANKS, parse_card
 from dragon_env.engine.layouts import check_list
 from dragon_env.formats.boards.board import Board, Card, Row, foundation_counts
 from dragon_env.formats.boards.text import UNSEEN

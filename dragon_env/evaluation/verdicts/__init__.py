@@ -12,7 +12,7 @@ from dragon_env.jobs.journal import Job, running
 from dragon_env.jobs.workers import Workers
 from dragon_env.search.solver import DEFAULT_NODES, solve
 
-FOLDER = Path(__file__).with_name("verdicts")
+FOLDER = Path(__file__).parent
 _LETTERS = {True: "W", False: "L", None: "?"}
 
 
@@ -37,7 +37,7 @@ def _judge(game: str, nodes: int, deals: range) -> list[str]:
     return [_LETTERS[solve(Game(game, deal), nodes).winnable] for deal in deals]
 
 
-def label(
+def write_verdicts(
     game: str, out: Path, workers: Workers, deals: range = TEST_DEALS, nodes: int = DEFAULT_NODES
 ) -> list[str]:
     """Solve the first test deals, and write a letter for each, a hundred to a line."""
