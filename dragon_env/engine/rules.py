@@ -47,7 +47,11 @@ def _for_each_pile(counts: Any, what: str, most: list[int]) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class Rules:
-    """What sets one game apart from the others. Rules that the engine cannot play are a `ValueError`."""
+    """What sets one game apart from the others. Rules that the engine cannot play are a `ValueError`.
+
+    `name` is the game's name here, and `env_id` that in Gymnasium: each has up to 60 letters, digits, `-` or
+    `_`. `pile_sizes` gives the cards that are dealt to each of the seven piles.
+    """
 
     name: str
     env_id: str

@@ -237,6 +237,7 @@ def review(game: Game, judge: Any = None, *, shortcuts: bool = False) -> Review:
     """Look through the moves of a game so far, each by what the player could know at the time.
 
     The first win chance, plus the luck, less the costs of the mistakes, is the last win chance.
+    Only the 32 largest drops in the win chance are examined for mistakes.
     With `shortcuts`, a mistake's `played` and `better` are shortcuts.
     """
     _check_game(game, "review")

@@ -1,4 +1,15 @@
-"""A judge: the network under one game's rules, and the searches that it guides."""
+"""A judge: the network under one game's rules, and the searches that it guides.
+
+The search is best first over shortcuts, and sees no hidden card. It skips a turn that was on offer one choice
+earlier, as making it then was no worse: the move in between could still have followed, with one more card
+known. For the same reason, each shortcut of a line costs a little value. In games that build in suit, a card
+goes up as soon as it can, even before the reserve is dealt, which is wrong in a few deals.
+
+The network has a node for each card in play. A card's embedding of 32 numbers is the sum of eight rows of a
+table, each for a few facts relative to that card, so the suits share their weights. Two rounds of message
+passing follow, with a linear layer between them. In each, a card takes a weighted sum over eleven related
+cards. A head turns the sum over all cards, and a few facts about the table, into the log odds of a win.
+"""
 
 import copy
 import functools
@@ -139,7 +150,7 @@ class Judge(Valuer):
         return win_chances(self, States.sample(self.rules, observations))
 
     def win_chance(self, observations: Any) -> np.ndarray:
-        """For each `compact` observation, the chance that play by `search` wins from it."""
+        """For each `compact` observation, the chance that the agent `judge` wins from it."""
         if not self.calibrated:
             raise ValueError(self.remedy)
         return self.estimates(observations)
@@ -156,6 +167,8 @@ class Judge(Valuer):
         """Play training deals in one thread. `hurry` multiplies the liking for short lines.
 
         With `nodes=None`, the budget is that of the agent `judge`, and `hurry` does not vary.
+        With more than one of `outcomes`, the targets leave out each turn's luck, measured over up to so many.
+        That keeps their mean and lowers their noise, but a target may then lie outside 0 to 1.
         """
         rng = np.random.default_rng(seed)
 
@@ -228,6 +241,7 @@ def cited_judge(judge: Judge, name: str, or_earlier: bool) -> Judge:
 def win_chance(game: str | Rules, observations: Any, judge: Any = None) -> np.ndarray:
     """For each `compact` observation, the chance that strong fair play wins from it.
 
-    `judge` is a `Judge`, or the path of a run that trained one, in place of the shipped one.
+    Without a proof, it lies between 0.001 and 0.999. Before a stock has been seen, it is a mean over 64 of
+    its orders. `judge` is a `Judge`, or the path of a run that trained one, in place of the shipped one.
     """
     return Judge.load(game, judge).win_chance(observations)

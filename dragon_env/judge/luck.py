@@ -1,4 +1,8 @@
-"""Luck: each time that cards show, the value of what came, less the mean of all that might have."""
+"""Luck: each time that cards show, the value of what came, less the mean of all that might have.
+
+This is the chance term of AIVAT. Its other corrections need the probabilities of the agent's own actions,
+which a record does not hold. Where a move has too many outcomes, as a reserve has, the mean is of a sample.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial

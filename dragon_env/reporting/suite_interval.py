@@ -1,4 +1,16 @@
-"""The interval of a mean over seeds, games and deals. docs/suite.md gives the method."""
+"""The interval of a mean over seeds, games and deals, as three crossed random effects.
+
+Let S, G and D be the mean squares of seeds, games and deals in an analysis of variance, and SG and so on
+those of their interactions, each divided by the number of scores. The mean's variance has three parts:
+
+- for the games, the largest of G, GD and SG;
+- for the seeds, S - SG, or 0 if that is negative;
+- for the deals, D - GD - SD + SGD, or 0 if that is negative.
+
+Each is multiplied by the square of Student's t for its own degrees of freedom. The root of their sum is how
+far the interval reaches on each side, and that is never less than t * sqrt(S). On the side of a long tail,
+the games' t grows by 3 k (2 t^2 + 1) / 6, where k is the skewness of their mean, but it at most doubles.
+"""
 
 import math
 
