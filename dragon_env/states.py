@@ -69,7 +69,8 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
 class States:
     """Positions under one set of `rules`, indexed as in NumPy. No method changes them.
 
-    They hold the unseen cards too, so a fair agent makes its own with `sample`.
+    They hold the unseen cards too, so a fair agent makes its own with `sample`. There may be up to
+    16,777,216, at 304 bytes each. They can be pickled, and an integer index gives `States` of one.
     """
 
     rules: Rules
@@ -273,7 +274,8 @@ class States:
     ) -> Outcomes:
         """A chance node: the position after each action, for every card or row of cards that it may show.
 
-        It gives their `states`, `parents`, `cards` and `probabilities`.
+        It gives their `states`, `parents`, `cards` and `probabilities`. A row of `cards` has those
+        shown, in order, filled up with -1.
         An action with more than `most` outcomes gets that many, drawn at random with replacement.
         Play stops right after a shortcut, as the moves that follow may show other cards.
         """

@@ -49,7 +49,13 @@ Json = dict[str, JsonValue]
 class Settings:
     """A run's settings, as keywords. docs/settings.md lists them.
 
-    Each `learner` has a subclass with its further settings, and that is what this gives.
+    Each `learner` has a subclass with its further settings, and that is what this gives. A setting that would
+    have no effect is refused, unless it has its default.
+
+    `steps` is rounded up to whole rollouts. A learning rate that falls would reach 0 one update after the
+    last. The deals of `starts` are numbered from 2**32, and are the same for every seed. The policy "mlp" is
+    the stock `MlpPolicy` on planes, with two layers. `threads` follows `OMP_NUM_THREADS` if that is set, and
+    each of several seeds gets one.
     """
 
     game: Annotated[str | list[str], about("the game to train on, several games, or suite")] = "dragon"

@@ -136,8 +136,12 @@ def train(
 ) -> dict[str, Any]:
     """Start a run in a folder that holds none, and return what it writes to `result.json`.
 
-    Callbacks are Stable-Baselines3's. `on_evaluation(moves, win_rate)` is called after each validation. If it
-    returns False, the run ends there, and its budget is the moves that it has made.
+    `callbacks` are Stable-Baselines3's, and see the model and its `rollout_buffer` as in any MaskablePPO.
+    What they record goes to TensorBoard, and numbers and texts to `scalars.csv` too, unless `exclude` names
+    "tensorboard" or "csv". One that returns False ends the run. They are not stored: give them to `resume`.
+
+    `on_evaluation(moves, win_rate)` is called after each validation. If it returns False, the run ends there,
+    and its budget is the moves that it has made. If it raises, the run stops just after a checkpoint.
     """
     return start(settings, RunFolder(folder), Options(device, callbacks, on_evaluation))
 

@@ -69,7 +69,7 @@ GUIDES = {
     "solver.md": "solve explain fair_optimum WinnableDeals",
     "judge.md": "win_chance advise review dragon_env.judge",
     "agents.md": "load_agent sample_worlds load",
-    "benchmark.md": "evaluate verify move_quality",
+    "evaluating.md": "evaluate verify move_quality",
     "comparing.md": "compare baseline report",
     "suite.md": "suite evaluate_suite suite_score",
     "integrations.md": "start_ray mask_in_observation WinRateCallback",

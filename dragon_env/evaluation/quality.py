@@ -1,4 +1,4 @@
-"""Move quality: the win chance that an agent's choices gave away. docs/language.md gives the method."""
+"""Move quality: the win chance that an agent's choices gave away. docs/evaluating.md gives the method."""
 
 import functools
 import math
@@ -155,7 +155,14 @@ def move_quality(
     workers: int | None = None,
     progress: bool = True,
 ) -> Quality:
-    """What the choices in a result's first `games` gave away, by the judge, and the worst `blunders`."""
+    """What the choices in a result's first `games` gave away, by the judge, and the worst `blunders`.
+
+    It gives the number of `choices`, their mean `cost` with `cost_ci95`, and each game's `costs`.
+    `random_cost` is what a random choice would have cost in the same positions, and `relative_cost` with
+    `relative_ci95` is the ratio of the two. `forfeited` is the part of a game's costs that came from giving
+    up. Each of `blunders` has `game`, `deal`, `move`, `played`, `better`, `cost` and `table`. Where the
+    judge's win chances are not known to hold, the only cost that is given is the relative one.
+    """
     if not hasattr(result, "records"):
         raise ValueError(f"move_quality takes what evaluate or load_result returns, not {result!r:.60}")
     keywords, blunders = Keywords.parse(result.keywords), whole_number(blunders, "blunders", 0)

@@ -31,6 +31,9 @@ def make(
 
     With `auto_reset`, a step that ends a game starts the next. With `keep_final`, `state.final` holds what
     the game showed before such a reset.
+
+    With `repeats="mask"`, a state has room for a position for each step, and grows from 1 kB to as much as
+    9 kB. `init(jax.random.key(n))` gives the deal of Gymnasium's `reset(seed=n)`.
     """
     name = SUITE_ID if game == SUITE_ID else find_rules(game).name
     starts, games = keywords.pop("starts", None), keywords.pop("games", None)

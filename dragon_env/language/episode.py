@@ -17,7 +17,10 @@ from dragon_env.language.terms import Terms
 
 
 class Episode:
-    """One game at a time, as a conversation. docs/language.md explains the arguments.
+    """One game at a time, as a conversation. docs/language.md explains the rewards.
+
+    `offers` and the limits are as for `agent`, and `keywords` override those that a model plays under.
+    `judge` is a judge of your own, for `reward="judge"`.
 
     TRL offers every public method but `reset` and `get_reward` to the model, so `move` must stay alone.
     """

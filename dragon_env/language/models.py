@@ -133,8 +133,13 @@ def agent(
 ) -> LanguageAgent:
     """An agent for `evaluate`, from a plain or async function from chat messages to the model's text.
 
-    `history` is the number of earlier exchanges that are sent, or None for all. `in_flight` is the number of
-    calls at a time: by default 8 for an async function, and 1 for a plain one. docs/language.md says more.
+    `name` is what the result calls the model, by default the function's name. `history` is the number of
+    earlier exchanges that are sent, or None for all; they are needed only with `memory=False`. `in_flight` is
+    the number of calls at a time: by default 8 for an async function, and 1 for a plain one, which is
+    otherwise called from several threads. `offers` says whether the moves on offer are listed.
+
+    A game is lost after `answer_limit` answers: by default 500 with shortcuts, and else the step limit. In
+    `evaluate`, `illegal_limit` is 10 by default, and `seed` does not reach the model.
     """
     if not callable(ask):
         raise ValueError(f"ask must be a function from a list of messages to a string, not {ask!r:.60}")

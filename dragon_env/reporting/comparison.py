@@ -128,6 +128,10 @@ def compare(
 
     With `luck`, the games are also replayed, on `workers`, for the same test on luck-adjusted outcomes:
     True takes the shipped judge, and a path the judge of that training run.
+
+    `difference` is the first side's mean less the second's, on the `games` that all runs played. `both`,
+    `only_first` and `only_second` count the deals won, as means over all pairs of runs. `wins` is of each
+    run, and `labels` and `budgets` are of each side. `scope` says whether the test is about runs or methods.
     """
     if workers is not None and luck is False:
         raise ValueError("workers only serve to take the luck out: ask for that too, or leave them out")

@@ -35,7 +35,8 @@ def exact_chances(states: States, most_positions: int) -> np.ndarray | None:
 def fair_optimum(game: Game) -> float:
     """The win chance of perfect fair play from where a game stands, with no step limit.
 
-    It reads no unseen card. A position too large to search to its end is a `ValueError`.
+    It reads no unseen card. A position with more than 12 of them is a `ValueError`, as the work grows with
+    their factorial. So is one whose search needs more than 25 million positions.
     """
     if not isinstance(game, Game):
         raise ValueError(

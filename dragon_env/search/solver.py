@@ -117,7 +117,7 @@ def solve(
 ) -> Solution:
     """Search from a game's current position, with all cards known. The game is left as it is.
 
-    A budget in `nodes` gives the same answer on every machine. With no budget, it is 5,000,000 nodes.
+    A limit in `nodes` gives the same verdict on every machine. With no limit, it is 5,000,000 nodes.
     Another thread can end the search, undecided, by setting `stop`.
     """
     if not isinstance(game, Game):
