@@ -195,8 +195,8 @@ def report(
     that was trained elsewhere to a curve for each seed: a pair of single moves and validation win rates, or a
     CSV file of them. With `out`, the tables and the figures are written into that folder.
 
-    What it returns has `rows`, `markdown()`, `csv()`, `latex()` and `save(folder)`. Its `curves()`, `search()`
-    and `scores()` give Matplotlib figures that you can restyle.
+    What it returns has `rows`, `markdown()`, `csv()`, `latex()` and `save(folder)`. Its `curves()`,
+    `search()` and `scores()` give Matplotlib figures that you can restyle.
     """
     names, own, shown = [baselines] if isinstance(baselines, str) else baselines, gather(methods), []
     _add_curves(own, curves or {})
