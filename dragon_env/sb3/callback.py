@@ -59,7 +59,7 @@ class WinRateCallback(EventCallback):
     `evaluate`. `history` holds each result, `timesteps` when it was made, and `best_win_rate` the highest.
 
     The rollout that reaches the budget is not learned from, and a last validation follows. Attributes such as
-    `last_mean_reward` are those of `EvalCallback`, with a win as a reward of 1, so
+    `best_mean_reward` and `evaluations_results` are those of `EvalCallback`, with a win as a reward of 1, so
     `StopTrainingOnRewardThreshold(0.2)` stops at 20%. It logs `eval/win_rate`, its 95% interval as
     `eval/win_rate_low` and `eval/win_rate_high`, `eval/deals`, `eval/cut_off`, `eval/moves` and
     `time/total_timesteps`. With `verbose=0`, it prints nothing.

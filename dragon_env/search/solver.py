@@ -118,7 +118,7 @@ def solve(
     """Search from a game's current position, with all cards known. The game is left as it is.
 
     A limit in `nodes` gives the same verdict on every machine. With no limit, it is 5,000,000 nodes.
-    Another thread can end the search, undecided, by setting `stop`.
+    Another thread can end the search, undecided, by setting `stop`, a `threading.Event`.
     """
     if not isinstance(game, Game):
         raise ValueError(f'solve takes a Game, such as Game("dragon", deal=7), not {type(game).__name__}')
