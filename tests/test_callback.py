@@ -138,7 +138,7 @@ def test_a_model_and_its_zip_play_in_its_present_environment(first, then, by_loa
     assert (stored.records, stored.keywords, stored.assumed) == (seen.records, seen.keywords, None)
     assert (seen.game, seen.keywords["shortcuts"], seen.keywords["reveal"]) == (game, True, False)
     for result in (seen, stored, validated(model, game, 1)):
-        assert result.labels == ["critic"] * ("critic" in first)
+        assert result.labels == ["critic"] * ("critic" in first) + ["features"]
         assert result.trained_on == rules_digests([GAMES[game], GAMES[first.get("game", game)]])
         assert (result.budget is None) == by_loading
 

@@ -46,7 +46,10 @@ def runs(tmp_path, monkeypatch, seeds):
         points = [
             {"steps": 100 * at, "environment_steps": 500 * at, "wins": at * seed, "games": 8} for at in (0, 2)
         ]
-        changes = {"settings": stored["settings"] | {"seed": seed, "shortcuts": True}, "evaluations": points}
+        changes = {
+            "settings": stored["settings"] | {"seed": seed, "shortcuts": True, "derived": False},
+            "evaluations": points,
+        }
         (folder / "result.json").write_text(json.dumps(stored | changes))
         result.save(folder / "test.json")
     return [f"mine/seed{seed}" for seed in range(3)]

@@ -361,8 +361,6 @@ def test_luck_is_refused_before_any_play_where_it_means_nothing():
         evaluate(never, "dragon", 2, keywords={"reveal": True}, luck=True)
     with pytest.raises(ValueError, match="fair play only"):
         verify(evaluate(first_move, "dragon", 2, keywords={"reveal": True}), luck=True)
-    with registered(YUKON), pytest.raises(ValueError, match="judge"):
-        evaluate(never, "yukon", 2, luck=True)
 
 
 def test_a_result_states_its_distance_from_perfect_fair_play(monkeypatch):

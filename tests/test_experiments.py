@@ -73,7 +73,7 @@ def test_a_curriculum_is_asked_before_each_rollout_and_resumes(learner):
     assert (asked[0], len(asked)) == (0, 3)
     resume("run", steps=256)
     assert asked[3:] == [result["environment_steps"]]
-    assert evaluate("run", "dragon-mini", 1).labels == ["curriculum"]
+    assert evaluate("run", "dragon-mini", 1).labels == ["curriculum", "features"]
 
 
 def test_every_game_starts_from_the_pool_of_its_time(monkeypatch):
@@ -143,14 +143,14 @@ def test_shaping_sees_each_step_and_its_rewards_are_learned_from():
     np.testing.assert_equal([call[:2] for call in calls], [step[:2] for step in steps])
     assert any(step[2] for step in steps)
     np.testing.assert_allclose(stored, [call[2] + 7 for call in calls[: len(stored)]])
-    assert load("run").identity.labels == ["shaping"]
+    assert load("run").identity.labels == ["shaping", "features"]
 
 
 def test_shaping_that_changes_nothing_gives_the_same_network():
     train(Settings(**PPO, steps=128), "plain")
     shaped = Settings(**PPO, steps=128, shaping=lambda before, after, rewards: rewards)
     train(shaped, "shaped", callbacks=[CheckpointCallback(16, "zips")])
-    assert evaluate("zips/rl_model_128_steps.zip", "dragon-mini", 1).labels == ["shaping"]
+    assert evaluate("zips/rl_model_128_steps.zip", "dragon-mini", 1).labels == ["shaping", "features"]
     assert load("plain").weights_digest == load("shaped").weights_digest
 
 
@@ -172,7 +172,7 @@ def test_stages_add_up():
 def test_a_policy_from_a_judge_does_not_search_and_claims_no_budget_that_nobody_counted():
     train(Settings(**FAST, steps=64, init=str(ROOT / "dragon_env/older/judges/dragon.2.safetensors")), "run")
     identity = load("run").identity
-    assert (identity.labels, identity.budget, identity.training_moves) == (["init"], None, None)
+    assert (identity.labels, identity.budget, identity.training_moves) == (["init", "features"], None, None)
 
 
 def test_a_stored_agent_that_is_trained_further_is_another():

@@ -239,8 +239,9 @@ def test_long_answers_give_a_result_that_opens(tmp_path, monkeypatch):
     assert load_result(tmp_path / "model.json") == result
 
 
-def test_a_stored_journal_of_answers_resumes(tmp_path):
-    shutil.copy(DATA / "formats" / "journal-2-answers.jsonl", tmp_path / "model.json.journal")
+@pytest.mark.parametrize("sample", ["journal-2-answers.jsonl", "journal-3-answers.jsonl"])
+def test_a_stored_journal_of_answers_resumes(tmp_path, sample):
+    shutil.copy(DATA / "formats" / sample, tmp_path / "model.json.journal")
     result = play(first_offer, deals=DEALS[:1], evaluated={"out": tmp_path / "model.json"}, name="sample")
     assert result.records[0].transcript.exchanges[0].answer == "I take 3♥ onto 4♠."
 

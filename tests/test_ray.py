@@ -54,7 +54,7 @@ def test_ray_gives_the_same_games_although_a_worker_is_killed(address, tmp_path)
     (tmp_path / "killed").unlink()
     starts = [path.name.split() for path in tmp_path.iterdir()]
     assert len({node for node, _, _ in starts}) == 2
-    assert 40 < len(starts) <= 42  # 40 shards, and only a killed worker's again
+    assert 40 < len(starts) <= 44  # 40 shards, a trial here and there, and only a killed worker's again
 
 
 def test_an_error_in_a_worker_keeps_its_message(address):

@@ -8,8 +8,9 @@ import pytest
 from dragon_env import GAMES, Game, States, evaluate, load_result, verify
 from dragon_env.cli import main
 from dragon_env.engine.cards import N_ACTIONS, N_CARDS
+from dragon_env.formats.baselines import load_scored
 from dragon_env.formats.records import MAX_MOVES, Record
-from dragon_env.formats.results import MAX_DEALS, MAX_RESULT_BYTES
+from dragon_env.formats.results import MAX_DEALS, MAX_RESULT_BYTES, Summary
 from dragon_env.runs.folder import RunFolder
 from helpers import DATA
 
@@ -72,6 +73,19 @@ def test_a_move_takes_about_eight_bytes_of_memory(result, tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 14 * sum(len(record.moves) for record in loaded.records)
+
+
+def test_a_result_a_summary_and_a_baseline_of_1_0_say_who_played():
+    result = load_result(DATA / "formats" / "result-1-identity.json")
+    assert (result.release, result.player, result.title) == ("1.0.0", "judge", "JudgePlayer at effort 0.5")
+    assert (result.labels, result.simulated_moves > 0, verify(result)) == (
+        ["search", "init", "features"],
+        True,
+        [],
+    )
+    summary = Summary.model_validate_json((DATA / "formats" / "summary-1-identity.json").read_bytes())
+    (published,) = load_scored(DATA / "formats" / "baseline-2-identity.json")
+    assert (summary, published.identity) == (result.summary(), result.identity)
 
 
 def test_a_stored_result_names_its_weights():

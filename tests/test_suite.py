@@ -88,10 +88,9 @@ def test_a_typed_deal_may_name_a_game_of_the_suite(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["game"] == "suite.yukon"
 
 
-@pytest.mark.parametrize("agent", ["judge", "ppo"])
-def test_no_weights_ship_for_the_games(agent):
+def test_no_ppo_ships_for_the_games():
     with pytest.raises(ValueError, match=r"no \w+ ships? for suite\.yukon"):
-        evaluate_suite(agent)
+        evaluate_suite("ppo")
 
 
 def test_a_search_keeps_its_plans_where_the_observation_tells_the_rules():

@@ -47,7 +47,7 @@ def test_a_run_meets_only_training_games_resumes_and_plays_any_game(tmp_path, mo
     assert [row.score for row in dragon_env.report(run, baselines=[]).rows] == [found.score]
     tuned = dragon_agents.train(Settings(game=TEST[0], init=str(run), steps=128, **TINY), tmp_path / "tuned")
     assert tuned["settings"]["game"] == TEST[0].name
-    assert evaluate(tmp_path / "tuned", TEST[0], 1).labels == ["init"]
+    assert evaluate(tmp_path / "tuned", TEST[0], 1).labels == ["init", "features"]
     with pytest.raises(ValueError, match=r"this agent plays suite\.yukon"):
         evaluate_suite(tmp_path / "tuned")
 

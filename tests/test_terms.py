@@ -64,7 +64,7 @@ def test_a_count_that_left_autoplay_out_is_never_shown_as_single_moves():
     assert (only_row(old).steps, only_row(old).outside_protocol) == (None, (UNKNOWN,))
     assert compare(old, evaluate(first_move, "dragon-mini", 5, budget=1000)).budgets == (None, 1000)
     legend = report({"old": old}, baselines=[]).curves().axes[0].get_legend()
-    assert legend.get_texts()[0].get_text() == "old (steps are the agent's own actions)"
+    assert legend.get_texts()[0].get_text() == "old (hand-made features, steps are the agent's own actions)"
     budgets = [load_training(FORMATS / run).budget for run in ("run-1", "run-2-overlap", "run-2", "run-4")]
     assert budgets == [None, None, 1000, 1000]
 
@@ -96,7 +96,9 @@ def test_a_record_of_a_later_release_is_refused(tmp_path):
 
 def test_stored_labels_open():
     result, (run,) = load_result(FORMATS / "result-1-labels.json"), load_scored(FORMATS / "baseline-2.json")
-    assert (result.labels, result.budget) == (run.labels, run.budget) == (["teacher", "init"], 1000)
+    assert (
+        (result.labels, result.budget) == (run.labels, run.budget) == (["teacher", "init", "features"], 1000)
+    )
     assert run.training.moves > run.training.steps  # by the moves of autoplay
 
 
@@ -106,7 +108,7 @@ def test_labels_go_from_starting_weights_to_the_report(tmp_path, capsys):
     settings = dragon_agents.Settings.parse(header.settings | {"init": "taught", "budget": 200})
     dragon_agents.train(settings, "run")
     dragon_agents.resume("run", budget=400)
-    result, labels = evaluate("run", "dragon", 5, out="run/test.json"), ("teacher", "init")
+    result, labels = evaluate("run", "dragon", 5, out="run/test.json"), ("teacher", "init", "features")
     budget = header.environment_steps + 400
     assert (tuple(result.labels), result.budget) == (labels, budget)
     assert "it had:   a teacher, starting weights" in str(result)
@@ -140,14 +142,26 @@ def test_searches_and_shipped_agents_label_themselves():
     assert all(found_in(name)["trained"] for name in ("ppo", "judge", "best"))
     for game in ("dragon", "dragon-full"):
         started = bool(read_weights(dragon_env.judge.weights_file(game))[0].settings["init"])
-        assert found_in("best", game)["labels"] == ["search", *["init"] * started]
+        assert found_in("best", game)["labels"] == ["search", *["init"] * started, "features"]
+
+
+@pytest.mark.parametrize("policy", [{"derived": True}, {"derived": False}, {"policy": "mlp"}])
+def test_only_a_network_that_reads_the_derived_features_has_their_label(policy, tmp_path):
+    small = {"steps": 64, "envs": 4, "batch_size": 64, "eval_deals": 1, "width": 4}
+    dragon_agents.train(dragon_agents.Settings(**small, **policy), tmp_path)
+    assert found_in(tmp_path)["labels"] == ["features"] * policy.get("derived", False)
+
+
+def test_hand_made_features_need_no_training():
+    result = evaluate("heuristic", "dragon", 1, labels=["features"], trained=False)
+    assert (result.labels, result.trained) == (["features"], False)
 
 
 def test_an_older_result_gets_the_labels_that_its_other_fields_show():
     stored = json.loads((FORMATS / "summary-1.json").read_bytes())
     for changes, labels, trained in [
         ({"agent": "mine"}, [], None),
-        ({"agent": "best"}, ["search"], True),
+        ({"agent": "best"}, ["search", "features"], True),
         ({"agent": "mine", "agent_kind": "class SearchAgent"}, ["search"], None),
         ({"agent": "run", "training_settings": {"init": "ppo"}}, ["init"], True),
     ]:
@@ -180,7 +194,7 @@ def test_a_user_declares_labels_and_a_budget(capsys, tmp_path):
         assert (row.labels, row.steps) == (("search", "critic"), 1_000_000)
     assert "Outside the protocol: it played fewer than 1,000 deals; it has fewer" in capsys.readouterr().out
     assert json.loads((tmp_path / "row.json").read_text())["outside_protocol"] == list(row.outside_protocol)
-    assert "| mine (search at play time) (a critic that saw the cards) †1 | 1M |" in str(
+    assert "| mine (search at play time, a critic that saw the cards) †1 | 1M |" in str(
         report({"mine": said})
     )
     for wrong in ({"labels": ["oracle"]}, {"labels": 3}, {"budget": -1}, {"budget": 1.5}):
@@ -256,7 +270,9 @@ def test_the_protocol_is_checked(seeds, changes, reasons):
 def test_the_open_class_takes_any_budget_and_one_run(capsys):
     short = ("it played fewer than 1,000 deals",)
     assert only_row(baseline("dragon", "best")).outside_protocol == ()
-    assert "mine (open class)" in str(report({"mine": baseline("dragon", "ppo")}, baselines=[]))
+    assert "mine (open class, hand-made features)" in str(
+        report({"mine": baseline("dragon", "ppo")}, baselines=[])
+    )
     assert only_row(evaluate("fast-ppo", "dragon", 5)).outside_protocol == short
     evaluate(first_move, "dragon", 5, budget=77, out="mine.json")
     assert len(only_row("mine.json").outside_protocol) == 3

@@ -69,7 +69,9 @@ def test_a_networks_weights_carry_its_moves_its_games_and_the_digest_of_their_fi
     assert (who.player, who.trained, who.budget, who.training_moves) == ("policy", True, moves, moves)
     assert (who.trained_on, who.weights_digest) == (rules_digests(games), weights_digest(tmp_path / "w"))
     from_a_dict = FastPolicy("dragon", dict(network.weights)).identity
-    assert from_a_dict == Identity(player="policy", trained=True, weights_digest=who.weights_digest)
+    assert from_a_dict == Identity(
+        player="policy", trained=True, labels=["features"], weights_digest=who.weights_digest
+    )
 
 
 @pytest.mark.parametrize("way", ["item", "update", "attribute", "in place"])

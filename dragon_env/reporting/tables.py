@@ -86,8 +86,9 @@ def marked_name(row: Any) -> str:
         ["baseline"] * row.published
         + ["open class"] * row.open_class
         + ["sees all cards"] * (row.track == "reveal")
+        + [LABELS[label] for label in row.labels]
     )
-    return " ".join([*row.method.split(), *(f"({one})" for one in (*remarks, *map(LABELS.get, row.labels)))])
+    return " ".join(row.method.split()) + f" ({', '.join(remarks)})" * bool(remarks)
 
 
 def _cells(row: Row, name: str) -> list[str]:
