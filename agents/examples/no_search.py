@@ -34,7 +34,6 @@ from dragon_env.toolkit import (
     write_weights,
 )
 
-MOST_MOVES = 12  # a GPU wants fixed shapes, so training ignores the rare shortcuts after these
 GAMMA, CLIP_RANGE = 0.998, 0.2
 GREEDY_SHARE = 16  # one game in so many takes the likeliest move, to show the agent's own win rate
 WARM_UP = 200  # updates
@@ -50,6 +49,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=0)
     add("--width", type=int, default=64)
     add("--depth", type=int, default=6)
+    add("--shortcuts", type=int, default=12, help="of a position: a GPU wants fixed shapes. Give dragon 48")
     add("--envs", type=int, default=8192, help="games at once; each step of them brings one update")
     add("--rollout-steps", type=int, default=16)
     add("--batch-size", type=int, default=4096, help="steps for PPO in an update")
@@ -69,11 +69,11 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def store(like: Features, size: int, **where: Any) -> Features:
-    """Tensors for the features of so many positions, with `MOST_MOVES` shortcuts each."""
+def store(like: Features, size: int, shortcuts: int, **where: Any) -> Features:
+    """Tensors for the features of so many positions. Training ignores any further shortcuts."""
     fields = []
     for name, array in like._asdict().items():
-        shape = (MOST_MOVES, *array.shape[2:]) if name.startswith(("move", "action")) else array.shape[1:]
+        shape = (shortcuts, *array.shape[2:]) if name.startswith(("move", "action")) else array.shape[1:]
         fields.append(torch.zeros(size, *shape, dtype=torch.from_numpy(array).dtype, **where))
     return Features(*fields)
 
@@ -107,7 +107,7 @@ class Games:
             observations, infos = envs.reset(seed=int(rng.integers(1 << 62)))
             self.seen.append((observations, infos["action_mask"]))
         self.like = features(self.game, *self.seen[0])
-        self.features = store(self.like, size, pin_memory=args.device != "cpu")
+        self.features = store(self.like, size, args.shortcuts, pin_memory=args.device != "cpu")
         for rows, seen in zip(self.parts, self.seen, strict=True):
             fill(self.features, rows, features(self.game, *seen))
         self.rewards, self.ended = np.zeros(size, np.float32), np.zeros(size, np.bool_)
@@ -135,8 +135,8 @@ class Teacher:
 
     def __init__(self, args: argparse.Namespace, like: Features, rng: np.random.Generator) -> None:
         self.args, self.judge, self.rng = args, Judge.load(args.game), rng
-        self.features = store(like, args.memory, device=args.device)
-        self.values = torch.zeros(args.memory, MOST_MOVES, device=args.device)
+        self.features = store(like, args.memory, args.shortcuts, device=args.device)
+        self.values = torch.zeros(args.memory, args.shortcuts, device=args.device)
         self.kept, self.count = torch.zeros((), device=args.device), 0
         self.threads, self.jobs = ThreadPoolExecutor(args.teachers), 0
         self.done: queue.SimpleQueue[Future[tuple[Features, Tensor, int]]] = queue.SimpleQueue()
@@ -144,7 +144,7 @@ class Teacher:
     def _value(self, observations: np.ndarray, masks: np.ndarray) -> tuple[Features, Tensor, int]:
         values, moves = shortcut_values(self.judge, observations, masks, self.args.nodes, self.args.haste)
         found = features(self.args.game, observations, masks)
-        fill(lesson := store(found, len(masks)), slice(None), found)
+        fill(lesson := store(found, len(masks), self.args.shortcuts), slice(None), found)
         values = np.take_along_axis(values, lesson.actions.numpy().astype(np.int64), 1)
         return lesson, torch.from_numpy(np.nan_to_num(values)), moves
 
@@ -228,8 +228,8 @@ class Pupil:
     ) -> None:
         self.args, self.network, self.teacher, device = args, network, teacher, args.device
         size = args.rollout_steps * args.envs
-        self.now = store(like, args.envs, device=device)
-        self.playing, self.played = store(like, size, device=device), store(like, size, device=device)
+        self.now = store(like, args.envs, args.shortcuts, device=device)
+        self.playing, self.played = (store(like, size, args.shortcuts, device=device) for _ in range(2))
         self.sampling = (torch.arange(args.envs, device=device) % GREEDY_SHARE > 0).float()
         self.choice = torch.zeros(4, args.envs, device=device)  # column, log chance, value and action
         self.choices = torch.zeros(args.rollout_steps, 4, args.envs, device=device)
@@ -285,6 +285,10 @@ class Pupil:
         lessons = (draws[size:] * teacher.kept).long()
         pairs = zip(self.played, teacher.features, strict=True)
         batch = Features(*(torch.cat([played[steps], valued[lessons]]) for played, valued in pairs))
+        # The padding gets rows that differ, as a GPU is slow to add up one row's gradient.
+        rows = batch.move_patterns
+        spare = torch.arange(rows[0].numel(), dtype=rows.dtype, device=args.device).view_as(rows[0])
+        batch = batch._replace(move_patterns=rows.where(batch.actions[..., None] >= 0, spare))
         log_chances, log_odds, guesses = self._outputs(batch)
 
         column, log_chance, advantage, target, scale = self.targets[:, steps]
