@@ -54,5 +54,6 @@ def test_the_guide_leads_from_a_dataset_to_a_report(run, monkeypatch, tmp_path):
     assert main([*line.split(), "--workers", "1"]) == 0
     (result,) = run("changed_network.py", "klondike3/judge-v0 10")["rows"]["third round"]
     assert (result.labels, result.simulated_moves, result.illegal_actions) == (["teacher", "features"], 0, 0)
-    assert "third round" in (tmp_path / "report" / "table.md").read_text(encoding="utf-8")
+    table = (tmp_path / "report" / "table.md").read_text(encoding="utf-8")
+    assert all(name in table for name in ("third round", "fast-ppo", "judge at 0.1"))
     assert (tmp_path / "report" / "search.png").exists()

@@ -1,6 +1,6 @@
 """From a dataset, through a changed `FastNetwork`, to a report. Usage: python changed_network.py ID [deals]
 
-First: dragon dataset klondike3/judge-v0 --game klondike3 --agent judge --keywords shortcuts=true
+First: dragon dataset klondike3/judge-v0 --game klondike3 --agent judge --keywords shortcuts=true --deals 150
 """
 
 import sys
@@ -45,10 +45,8 @@ if __name__ == "__main__":
     moves = sum(int(episode.infos["steps"].sum()) for episode in dataset)
     torch.manual_seed(0)
     clone(network := ThirdRound(game), dataset)
-    rows = {
-        "third round": [
-            dragon_env.evaluate(NetworkAgent(network), game, deals, labels=["teacher"], budget=moves)
-        ],
-        "judge": [dragon_env.evaluate("judge", game, deals)],
-    }
-    print(dragon_env.report(rows, out="report"))
+    result = dragon_env.evaluate(NetworkAgent(network), game, deals, labels=["teacher"], budget=moves)
+    rows = {"third round": [result], "fast-ppo": [dragon_env.evaluate("fast-ppo", game, deals)]}
+    for name, effort in {"judge at 0.01": 0.01, "judge at 0.1": 0.1, "judge": 1}.items():
+        rows[name] = [dragon_env.evaluate(dragon_env.load_agent("judge", game, effort), game, deals)]
+    print(dragon_env.report(rows, baselines=[], out="report"))

@@ -5,6 +5,7 @@ For example: python agents/examples/no_search.py --game klondike3 --seconds 900 
 """
 
 import argparse
+import json
 import queue
 import time
 from collections import Counter
@@ -37,12 +38,13 @@ from dragon_env.toolkit import (
 GAMMA, CLIP_RANGE = 0.998, 0.2
 GREEDY_SHARE = 16  # one game in so many takes the likeliest move, to show the agent's own win rate
 WARM_UP = 200  # updates
-OF_THE_MACHINE = ("out", "device", "threads", "teachers", "save_every")
+NOT_STORED = ("settings", "out", "device", "threads", "teachers", "save_every")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
+    add("--settings", type=Path, help="a JSON file of these options; flags win")
     add("--game", default="klondike3")
     add("--out", type=Path, required=True, help="a weights file; if it exists, its run goes on")
     add("--seconds", type=float, default=900, help="of training, over which the learning rate falls to 0")
@@ -66,6 +68,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--threads", type=int, default=8, help="that step the games")
     add("--teachers", type=int, default=10, help="threads that search")
     add("--save-every", type=float, default=20, help="seconds")
+    if path := (args := parser.parse_args()).settings:
+        if unknown := (given := json.loads(path.read_bytes())).keys() - vars(args).keys():
+            parser.error(f"{path} has the unknown setting {min(unknown)}")
+        parser.set_defaults(**given)
     return parser.parse_args()
 
 
@@ -352,7 +358,7 @@ def save(
 def begin(args: argparse.Namespace) -> tuple[DeepNetwork, dict[str, Any], Counter[str]]:
     """A run that goes on has its weights and its counts, but a new optimizer and no valued positions."""
     args.game = find_rules(args.game).name
-    settings = {name: value for name, value in vars(args).items() if name not in OF_THE_MACHINE}
+    settings = {name: value for name, value in vars(args).items() if name not in NOT_STORED}
     settings |= {"entropy": list(args.entropy), "teaching": list(args.teaching), "learner": "no-search"}
     settings["teacher"] = Judge.load(args.game).identity.weights_digest
     if not args.out.exists():
