@@ -3,6 +3,7 @@
 import argparse
 import json
 import statistics
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from dragon_agents.cli import main as dragon_train
 from dragon_env import evaluate, suite
 from dragon_env.engine.rules import SHIPPED
 from dragon_env.files import write_atomically
@@ -24,6 +26,8 @@ from dragon_env.search.turns import count_unseen
 from dragon_env.states import positions_in
 
 GAMES = ("dragon", "klondike3", "klondike1")
+FITTED = ("dragon", "klondike3", "suite.suit-kings-heaps-draw2-steps-13", "suite.yukon")
+"""Games that the general judge has not met. In the last two, its estimates are furthest off."""
 _SLOWER = {"chinese": 4}
 TOLERANCE, _DEALS_AT_ONCE = 0.05, 500
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "calibration.png"
@@ -119,6 +123,16 @@ def general_calibration(deals: int) -> None:
         print(rules.name, found[rules.name], flush=True)
 
 
+def fitting(deals: int) -> None:
+    """Runs the command that fits the general judge to one game, and measures the calibration that it gives."""
+    for game in FITTED:
+        with tempfile.TemporaryDirectory() as run:
+            began = time.process_time()
+            dragon_train(["--learner", "judge", "--game", game, *general.FITTING, "--out", run])
+            seconds = time.process_time() - began
+            print(f"{game}, {seconds:.0f} s of one core:", measured(Judge.load(game, run), deals), flush=True)
+
+
 def speed(deals: int) -> None:
     from speed import openspiel_speed
 
@@ -133,7 +147,7 @@ def speed(deals: int) -> None:
 
 
 def main() -> None:
-    checks = {check.__name__: check for check in (calibration, general_calibration, speed)}
+    checks = {check.__name__: check for check in (calibration, general_calibration, fitting, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("--deals", type=int, default=4000)

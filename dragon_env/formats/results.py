@@ -179,6 +179,7 @@ class Summary(Identity, _Figures):
         if self.luck_adjusted is not None:
             lines += [
                 f"adjusted: {self.luck_adjusted}",
+                f"          The luck was measured by {self.luck_adjusted.judge}.",
                 "          This estimates the rate over all such deals, not over these alone.",
                 f"          {WHEN_LUCK_HOLDS}",
             ]

@@ -11,7 +11,7 @@ from dragon_env.runs.identity import rules_digests
 
 FOLDER = Path(__file__).with_name("weights")
 GENERAL, CALIBRATION = FOLDER / "general.safetensors", FOLDER / "general.calibration.json"
-FITTING_STEPS = 100_000
+FITTING = "--init", "judge", "--steps", "100000", "--eval-deals", "50"  # its validation chooses nothing
 
 
 @functools.cache
@@ -32,5 +32,6 @@ def holds_in(rules: Rules) -> bool:
 def fitting_command(rules: Rules) -> str:
     """The command that fits the general judge to one game."""
     game = ["--game", rules.name, *([] if rules.shipped else ["--rules", json.dumps(rules.to_dict())])]
-    how = ["--init", "judge", "--steps", str(FITTING_STEPS), "--out", f"runs/judge-{rules.name}"]
-    return shlex.join(["dragon-train", "--learner", "judge", *game, *how])
+    return shlex.join(
+        ["dragon-train", "--learner", "judge", *game, *FITTING, "--out", f"runs/judge-{rules.name}"]
+    )
