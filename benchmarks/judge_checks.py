@@ -124,7 +124,7 @@ def general_calibration(deals: int) -> None:
 
 
 def fitting(deals: int) -> None:
-    """Runs the command that fits the general judge to one game, and measures the calibration that it gives."""
+    """Runs the command that fits the general judge to one game, and measures its calibration."""
     for game in FITTED:
         with tempfile.TemporaryDirectory() as run:
             began = time.process_time()
