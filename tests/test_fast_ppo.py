@@ -56,6 +56,7 @@ def test_a_seed_and_a_thread_count_give_the_same_weights(tmp_path, learner):
         *({"reward": "progress"}, {"starts": 1}, {"epochs": 2}, {"gamma": 0.5}, {"gae_lambda": 0.5}),
         *({"clip_range": 0.001}, {"entropy_weight": 1.0}, {"value_weight": 0.1}, {"thinning": 0.0}),
         *({"learning_rate": 0.1}, {"schedule": "constant"}, {"warmup": 0.9}),
+        *({"entropy_decay": 0.0}, {"muon": False}, {"luck_out": False}, {"settled": 1.0}),
     ],
     ids=str,
 )

@@ -11,9 +11,10 @@ import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as logistic_loss
 
-from dragon_env import GAMES, States, evaluate, suite
+from dragon_env import GAMES, States, evaluate, load_agent, suite
 from dragon_env.judge import Judge, inputs
 from dragon_env.learning import POLICY_SHAPES, FastPolicy, Loss, Network, Rollouts, add_value_gradient
+from dragon_env.learning.muon import muon_step
 from sketches import features_of_samples, features_of_steps, in_torch
 
 KEYWORDS = {"mask": "useful", "repeats": "mask", "observation": "compact", "shortcuts": True}
@@ -287,3 +288,42 @@ def test_a_rollout_mixes_its_games_and_later_ones_come_from_a_new_pool():
     rollouts.play(0.9, 0.9)
     assert set(rollouts.games.slots["start"]) >= {0, 1}
     assert rollouts.games.starts.tobytes() == np.array([30_000, 30_001], np.uint64).tobytes()
+
+
+@pytest.mark.parametrize("name", ["dragon", "klondike3"])
+def test_what_is_taken_out_as_luck_averages_0_and_narrows_the_surprises(name):
+    network = Network(policy=True)
+    network.weights.update(load_agent("fast-ppo", name).weights)
+    rollouts = Rollouts(network, name, 512, 32)
+    for _ in range(3):
+        rollouts.play(1.0, 0.0, luck_out=True)
+    steps = rollouts.steps.ravel()
+    shown = steps["shown"][:, 0].astype(float)
+    assert (np.abs(shown.mean(axis=0)) <= 4 * shown.std(axis=0) / len(shown) ** 0.5).all()
+    assert (steps["target"] - steps["value"]).var() < 0.95 * steps["surprise"].var()
+
+
+def test_a_settled_game_is_paid_its_value_and_is_left_out_of_the_win_rate():
+    network = Network(policy=True)
+    network.weights.update(load_agent("fast-ppo", "klondike3").weights)
+    rollouts = Rollouts(network, "klondike3", 64, 128)
+    played = rollouts.play(1.0, 0.9, settled=0.4)
+    whole, stopped = rollouts.steps[::4], rollouts.steps[1::4]
+    assert (played.games, played.wins) == (whole["ended"].sum(), whole["reward"].sum())
+    assert stopped["ended"].sum() > 1.5 * played.games
+    paid = stopped["reward"][stopped["ended"]]
+    assert (paid * (1 - paid) < 0.4 / 4).all()
+    assert paid.mean() == pytest.approx(0.46, abs=0.15)
+    assert not stopped["reward"][~stopped["ended"]].any()
+
+
+def test_muons_step_is_torchs():
+    rng = np.random.default_rng(0)
+    matrices = rng.normal(size=(1, 32, 32)).astype(np.float32)
+    twin, means = torch.nn.Parameter(torch.tensor(matrices[0])), np.zeros_like(matrices)
+    optimizer = torch.optim.Muon([twin], lr=0.1, weight_decay=0.2)
+    for gradient in rng.normal(size=(3, 1, 32, 32)).astype(np.float32):
+        muon_step(matrices, means, gradient, 0.1)
+        twin.grad = torch.tensor(gradient[0])
+        optimizer.step()
+    np.testing.assert_allclose(matrices[0], twin.detach(), atol=0.01)  # torch's is in half precision

@@ -46,7 +46,9 @@ class CompiledLearner:
     open_log = ScalarLog
     run: "Run"
 
-    def __init__(self, settings: CompiledSettings, device: str, steps_done: int, most_threads: int) -> None:
+    def __init__(
+        self, settings: CompiledSettings, device: str, steps_done: int, most_threads: int, muon: bool = False
+    ) -> None:
         if device not in ("auto", "cpu"):
             raise ValueError(
                 f"{settings.learner} learns on the CPU, not on {device!r}: its code is compiled for that"
@@ -55,7 +57,9 @@ class CompiledLearner:
         self.settings, self.rng = settings, np.random.default_rng([settings.seed, steps_done])
         self.games = settings.games
         threads = settings.threads or max(min(_usual_threads(), most_threads), 1)
-        self.network = Network(policy=settings.learner == "fast-ppo", seed=self.rng, threads=threads)
+        self.network = Network(
+            policy=settings.learner == "fast-ppo", seed=self.rng, threads=threads, muon=muon
+        )
 
     def player(self, game: dragon_env.Rules) -> Any:
         """The network as it stands, as an agent."""

@@ -19,7 +19,7 @@ class FastPPOLearner(CompiledLearner):
     settings: FastPPOSettings
 
     def __init__(self, settings: FastPPOSettings, device: str, steps_done: int) -> None:
-        super().__init__(settings, device, steps_done, settings.batch_size // _STEPS_A_THREAD)
+        super().__init__(settings, device, steps_done, settings.batch_size // _STEPS_A_THREAD, settings.muon)
         self._deal(settings.training_deals())
 
     def _deal(self, starts: Any) -> None:
@@ -38,13 +38,16 @@ class FastPPOLearner(CompiledLearner):
 
     def learn(self, run: Run) -> None:
         self.run, settings = run, self.settings
-        loss = Loss(settings.clip_range, settings.entropy_weight, settings.value_weight)
+        how: dict[str, Any] = {"luck_out": settings.luck_out, "settled": settings.settled}
         sums: Counter[str] = Counter()  # since the last log, as a long run has too many rollouts to log each
         logged = run.remaining
         while run.goes_on():
-            began, played = time.perf_counter(), self.rollouts.play(settings.gamma, settings.gae_lambda)
+            began = time.perf_counter()
+            played = self.rollouts.play(settings.gamma, settings.gae_lambda, **how)
             if not self.may_learn_from(played.moves):
                 break
+            entropy_weight = settings.entropy_weight * (1 - settings.entropy_decay * (1 - run.remaining))
+            loss = Loss(settings.clip_range, entropy_weight, settings.value_weight)
             rate = run.count(settings.envs * settings.rollout_steps, played.moves)
             for _ in range(settings.epochs):
                 measures = self.rollouts.learn(rate, settings.batch_size, loss, settings.thinning)

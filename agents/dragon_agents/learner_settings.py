@@ -173,14 +173,21 @@ class FastPPOSettings(CompiledSettings, _Rollouts):
     """Those of the compiled PPO."""
 
     thinning: Annotated[float, about("how readily fast-ppo skips steps of small advantage", 0, 100)] = 2.0
+    entropy_decay: Annotated[float, about("the share of the entropy bonus that goes by the end", 0, 1)] = 0.9
+    muon: Annotated[bool, about("the square matrices learn by Muon, and not by Adam")] = True
+    luck_out: Annotated[bool, about("take the luck of the shown cards out of the advantages")] = True
+    settled: Annotated[
+        float, about("stop most games when the doubt of a win falls to this share of its highest", 0, 1)
+    ] = 0.4
 
     implementation = "dragon_agents.fast_ppo:FastPPOLearner"
 
     def _defaults(self) -> dict[str, Any]:
-        defaults = {"rollout_steps": 32, "batch_size": 1024, "learning_rate": 5e-3, "entropy_weight": 0.02}
+        defaults = {"rollout_steps": 32, "batch_size": 1024, "learning_rate": 0.01, "warmup": 0.02}
+        defaults |= {"gae_lambda": 0.8, "entropy_weight": 0.12, "value_weight": 8.0}
         if all(rules.same_suit and not rules.draw for rules in self.games):
             # Cards show every few moves, and their luck swamps the advantages, so it leans on the value.
-            defaults |= {"learning_rate": 2e-3, "gae_lambda": 0.2, "value_weight": 8.0}
+            defaults |= {"gae_lambda": 0.6}
         return defaults | {
             "shortcuts": True,
             "reward": "win" if self.rules is None else "progress",

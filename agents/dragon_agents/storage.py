@@ -35,7 +35,7 @@ class Stored(NamedTuple):
 def load(path: Path) -> Stored:
     file = WeightsFile(path)
     try:
-        settings = Settings.parse(file.header.settings)
+        settings = Settings.parse(file.header.identity.training_settings or {})  # an older run's, completed
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
     if settings.learner in LAYOUTS or file.header.layout:  # a `FastNetwork` reads the features of fast-ppo

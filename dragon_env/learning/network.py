@@ -1,4 +1,4 @@
-"""A network under training: its weights, a gradient for each thread, and Adam's step."""
+"""A network under training: its weights, a gradient for each thread, and the optimizer's step."""
 
 import contextlib
 import math
@@ -15,9 +15,10 @@ from dragon_env.engine.rules import Rules
 from dragon_env.envs.shares import MAX_THREADS
 from dragon_env.jit import kernel
 from dragon_env.jit.vectors import WIDTH, load, new_rows, repeated, root, store
+from dragon_env.learning.muon import MATRICES, muon_step
 from dragon_env.network.policy import POLICY_SHAPES, new_room
 from dragon_env.network.trunk import SHAPES
-from dragon_env.network.weights import Arrays, Weights
+from dragon_env.network.weights import Arrays, Weights, first_rows
 from dragon_env.runs.identity import Identity, rules_digests
 from dragon_env.version import __version__
 
@@ -46,11 +47,10 @@ def _adam(
     gradients: np.ndarray,
     rate: float,
     unbiasing: float,
-    start: int,
-    stop: int,
+    rows: np.ndarray,
 ) -> None:
-    """Step a range of rows by the sum of the threads' gradients, and clear those."""
-    for row in range(start, stop):
+    """Step some rows by the sum of the threads' gradients, and clear those."""
+    for row in rows:
         gradient = repeated(_FLOOR)
         for at in range(row, len(gradients), len(weights)):
             gradient += load(gradients, at)
@@ -85,10 +85,15 @@ class Network:
 
     `weights` holds its arrays by name, and `means` and `squares` hold Adam's. Each may be written to.
     `updates` counts Adam's steps. It works on `threads` threads. Your own may share it, and then take turns.
+    With `muon`, its square matrices take Muon's step in place of Adam's.
     """
 
-    def __init__(self, *, policy: bool, seed: Any = 0, threads: int = 1) -> None:
+    def __init__(self, *, policy: bool, seed: Any = 0, threads: int = 1, muon: bool = False) -> None:
         self.shapes = POLICY_SHAPES if policy else SHAPES
+        of_muon = [muon and name in MATRICES for name in self.shapes]
+        is_muons = np.repeat(of_muon, np.diff(first_rows(self.shapes)))
+        self._muon_rows = np.flatnonzero(is_muons).reshape(-1, WIDTH)
+        self._adam_rows = np.flatnonzero(~is_muons)
         self.threads, self.updates = whole_number(threads, "threads", 1, MAX_THREADS), 0
         rng = np.random.default_rng(seed)
         first = {name: rng.normal(0, _SPREADS[name], shape) for name, shape in self.shapes.items()}
@@ -149,12 +154,17 @@ class Network:
             return _on_each(helpers, self.threads, work)
 
     def step(self, learning_rate: float) -> None:
-        """Adam's step, by the gradient that has been added up since the last."""
+        """The optimizer's step, by the gradient that has been added up since the last."""
         learning_rate = real_number(learning_rate, "learning_rate", MOST_WEIGHT)
         with self.lock:
             history, self.updates = self.weights.history, self.updates + 1
             rate = learning_rate / (1 - _MEMORY**self.updates)
             unbiasing = 1 / math.sqrt(1 - _SQUARES_MEMORY**self.updates)
             state = self.rows, self.means.rows, self.squares.rows, self.gradients.reshape(-1, WIDTH)
-            self.in_rooms(lambda thread: _adam(*state, rate, unbiasing, *self.share(len(self.rows), thread)))
+            shares = np.array_split(self._adam_rows, self.threads)
+            self.in_rooms(lambda thread: _adam(*state, rate, unbiasing, shares[thread]))
+            if len(rows := self._muon_rows):
+                matrices, means = self.rows[rows], self.means.rows[rows]
+                muon_step(matrices, means, self.gradients[:, rows].sum(axis=0) + _FLOOR, learning_rate)
+                self.rows[rows], self.means.rows[rows], self.gradients[:, rows] = matrices, means, 0
             self.weights.history = history

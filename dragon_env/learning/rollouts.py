@@ -7,12 +7,15 @@ import numpy as np
 
 from dragon_env.engine.arguments import is_list, whole_number
 from dragon_env.engine.cards import N_ACTIONS
+from dragon_env.engine.position import unseen_set
 from dragon_env.engine.shortcuts import NO_SHORTCUT
 from dragon_env.envs.batch import Batch
 from dragon_env.envs.keywords import Keywords
 from dragon_env.envs.shortcut_slots import choose
 from dragon_env.envs.slots import WON, report
 from dragon_env.jit import helper, kernel
+from dragon_env.jit.vectors import WIDTH, load, total
+from dragon_env.learning.luck import LuckModel, note_shown
 from dragon_env.learning.network import MOST_WEIGHT, Network, real_number
 from dragon_env.learning.updates import MEASURES, Loss, add_gradient
 from dragon_env.network.features import SKETCH, draw_sketch
@@ -25,12 +28,17 @@ MAX_STEPS, MAX_GAMES = 1 << 17, 1 << 13
 """In a rollout. These keep a run's memory under 1 GB."""
 
 _LEAST_CHANCE = 0.1  # of a step to be learned from, as the entropy bonus holds for every step
+_PLAYED_OUT = 4  # one game in so many goes on though it is settled, so that endings are still learned
 
 STEP = np.dtype(
     [
         ("sketch", SKETCH),
         *((name, np.int64) for name in ("first_move", "moves", "chosen")),
-        *((name, np.float64) for name in ("log_chance", "value", "reward", "advantage", "target")),
+        *(
+            (name, np.float64)
+            for name in ("log_chance", "value", "reward", "surprise", "advantage", "target")
+        ),
+        ("shown", np.float32, (1, WIDTH)),
         ("ended", np.bool_),
     ],
     align=True,
@@ -42,9 +50,18 @@ class _Games(NamedTuple):
     keys: np.ndarray
     lines: np.ndarray
     flags: np.ndarray
+    most_doubt: np.ndarray
+    """In each game so far. Doubt is the variance of the outcome, as the value has it."""
     games: np.ndarray
     source: int
     starts: np.ndarray
+
+
+class _Method(NamedTuple):
+    gamma: float
+    gae_lambda: float
+    settled: float
+    luck_weights: np.ndarray
 
 
 class Played(NamedTuple):
@@ -53,7 +70,7 @@ class Played(NamedTuple):
     moves: int
     """Single moves, whoever made them."""
     games: int
-    """That ended."""
+    """That ended, among those that `settled` could not have stopped."""
     wins: int
 
 
@@ -67,13 +84,20 @@ def _draw(log_chances: np.ndarray, count: int, uniform: float) -> int:
 
 
 @helper
-def _estimate_advantages(steps: np.ndarray, value: float, gamma: float, gae_lambda: float) -> None:
+def _dot(one: np.ndarray, other: np.ndarray) -> float:
+    return total(load(one, 0) * load(other, 0))
+
+
+@helper
+def _estimate_advantages(steps: np.ndarray, value: float, method: _Method) -> None:
     """`value` is that after the last step. A game that is cut off is lost, so nothing follows any ending."""
     advantage = 0.0
     for at in range(len(steps) - 1, -1, -1):
         step = steps[at]
-        discount = 0.0 if step.ended else gamma
-        advantage = step.reward + discount * (value + gae_lambda * advantage) - step.value
+        discount = 0.0 if step.ended else method.gamma
+        step.surprise = step.reward + discount * value - step.value
+        luck = _dot(step.shown, method.luck_weights)
+        advantage = step.reward + discount * (value + method.gae_lambda * advantage) - step.value - luck
         step.advantage, value = advantage, step.value
         step.target = min(max(value + advantage, 0.0), 1.0)
 
@@ -84,7 +108,7 @@ def _play(
     steps: np.ndarray,
     moves: np.ndarray,
     uniforms: np.ndarray,
-    discounts: tuple[float, float],
+    method: _Method,
     weights: np.ndarray,
     room: Room,
     last: np.ndarray,
@@ -96,6 +120,7 @@ def _play(
     first_move = start * length * N_ACTIONS
     for row in range(start, stop):
         slot, at, shortcut = games.slots[row], 0, NO_SHORTCUT
+        unseen, doubt, plays_out = 0, 0.0, method.settled == 0 or row % _PLAYED_OUT == 0
         while True:
             while slot.ended or shortcut != NO_SHORTCUT:
                 drawing: Any = games.games, games.source, games.starts, np.bool_(True), row
@@ -104,14 +129,23 @@ def _play(
                 )
                 report(slot, cut_off, False, games.flags, row)
                 if shortcut != NO_SHORTCUT:
-                    steps[row, at - 1].reward, steps[row, at - 1].ended = reward, slot.ended
-                    made, ended, won = made + count, ended + slot.ended, won + games.flags[WON, row]
+                    taken, made = steps[row, at - 1], made + count
+                    taken.reward, taken.ended = reward, slot.ended
+                    note_shown(taken.sketch, room.work, unseen, unseen_set(slot.position), doubt, taken.shown)
+                    if plays_out:
+                        ended, won = ended + slot.ended, won + games.flags[WON, row]
                 shortcut = NO_SHORTCUT
             step = steps[row, at] if at < length else last[0]
             draw_sketch(slot.position, False, step.sketch)
             step.value = chance_of(log_odds(step.sketch, weights, room.work))
             if at == length:
                 break
+            unseen, doubt = unseen_set(slot.position), step.value * (1 - step.value)
+            games.most_doubt[row] = max(doubt, games.most_doubt[row]) if slot.choices else doubt
+            if at and not plays_out and doubt < method.settled * games.most_doubt[row]:
+                steps[row, at - 1].reward += method.gamma * step.value
+                steps[row, at - 1].ended = slot.ended = True
+                continue
             offered = moves[first_move:]
             count = describe_moves(
                 slot.position, step.sketch, slot.moves, room.spare, room.spare_moves, offered
@@ -120,7 +154,7 @@ def _play(
             step.first_move, step.moves, first_move = first_move, count, first_move + count
             step.chosen = _draw(room.log_chances, count, uniforms[row, at])
             step.log_chance, shortcut, at = room.log_chances[step.chosen], offered[step.chosen].action, at + 1
-        _estimate_advantages(steps[row], last[0].value, *discounts)
+        _estimate_advantages(steps[row], last[0].value, method)
     return made, ended, won
 
 
@@ -152,7 +186,8 @@ class Rollouts:
         batch = Batch(name, keywords, envs, starts=starts, games=games)
         batch.reset(self._rng.integers(1 << 63, size=envs).tolist())
         self._batch, self._uncounted_moves, flags = batch, 0, np.zeros((4, envs), np.bool_)
-        self.games = _Games(batch.slots, batch.keys, batch.lines, flags, batch.games_to_draw, *batch.pool)
+        notes, self._luck = (flags, np.zeros(envs)), LuckModel()
+        self.games = _Games(batch.slots, batch.keys, batch.lines, *notes, batch.games_to_draw, *batch.pool)
         # There is room for every action at every step, but only the pages in use take memory.
         self.steps, self.moves = np.zeros((envs, steps), STEP), np.empty(size * N_ACTIONS, MOVE)
 
@@ -162,18 +197,29 @@ class Rollouts:
         source, starts = self._batch.pool
         self.games = self.games._replace(source=source, starts=starts)
 
-    def play(self, gamma: float, gae_lambda: float) -> Played:
-        """Play the next rollout, and estimate its advantages, which are then standardised."""
+    def play(
+        self, gamma: float, gae_lambda: float, *, luck_out: bool = False, settled: float = 0.0
+    ) -> Played:
+        """Play the next rollout, and estimate its advantages, which are then standardised.
+
+        With `luck_out`, they and the value's targets leave out what they can of the luck of the shown cards.
+        A game is settled when its value v has v(1 - v) under `settled` times the most that it has had. Three
+        games in four stop there, and are paid that value.
+        """
         network = self.network
         discounts = real_number(gamma, "gamma", 1), real_number(gae_lambda, "gae_lambda", 1)
+        luck_weights = self._luck.weights if luck_out else np.zeros_like(self._luck.weights)
+        method = _Method(*discounts, real_number(settled, "settled", 1), luck_weights)
         with network.lock:
             uniforms = self._rng.random(self.steps.shape)
-            given = self.games, self.steps, self.moves, uniforms, discounts, network.rows
+            given = self.games, self.steps, self.moves, uniforms, method, network.rows
             sums = network.in_rooms(
                 lambda thread: _play(
                     *given, network.rooms[thread], np.zeros(1, STEP), *network.share(len(self.steps), thread)
                 )
             )
+            if luck_out:  # for the next rollout: a fit to this one would take out more than luck
+                self._luck.fit(self.steps["shown"].reshape(-1, WIDTH), self.steps["surprise"].reshape(-1))
             advantages = self.steps["advantage"].copy()
             self.steps["advantage"] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
             played = Played(*map(sum, zip(*sums, strict=True)))

@@ -12,14 +12,7 @@ from dragon_env.jit.intrinsics import lowest_bit
 from dragon_env.jit.vectors import WIDTH, gated, load, new_rows, repeated, store, total
 from dragon_env.network.layers import add_matrix_gradient, add_product, add_to, clear, relu, transpose
 from dragon_env.network.move_features import DEFINITION, MOVE_PATTERNS, N_MOVE_PATTERNS, SETS
-from dragon_env.network.trunk import (
-    HEARD_AGAIN,
-    LAYOUT,
-    MIXED,
-    SHAPES,
-    SUMMARY,
-    WORK_ROWS,
-)
+from dragon_env.network.trunk import LAYOUT, MIXED, SHAPES, SUMMARY, WORK_ROWS, card_numbers
 from dragon_env.network.weights import Shapes, first_rows, layout_of
 
 POLICY_SHAPES: Shapes = {
@@ -89,8 +82,7 @@ def score_moves(sketch: Struct, moves: np.ndarray, weights: np.ndarray, room: Ro
             for move in range(count):
                 row, cards = repeated(0.0), moves[move].sets[which]
                 while cards:
-                    card = sketch.row[lowest_bit(cards)]
-                    row += load(work, MIXED + card) + load(work, HEARD_AGAIN + card)
+                    row += card_numbers(sketch, work, lowest_bit(cards))
                     cards &= cards - 1
                 store(work, _SUMS + which * _MOST + move, row)
             add_product(work, _FIRST, _SUMS + which * _MOST, count, weights, _SETS + which * WIDTH)

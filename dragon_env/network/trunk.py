@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from dragon_env.jit import Struct, helper
-from dragon_env.jit.vectors import WIDTH, gated, load, repeated, store
+from dragon_env.jit.vectors import WIDTH, Row, gated, load, repeated, store
 from dragon_env.network.features import CARD_PATTERNS, DEFINITION, LINKS, N_PATTERNS, NO_ROW, TABLE_PATTERNS
 from dragon_env.network.layers import (
     add_hearing_gradients,
@@ -85,6 +85,13 @@ def log_odds(sketch: Struct, weights: np.ndarray, work: np.ndarray) -> float:
     for at in range(WIDTH):
         total += work[_HIDDEN + 1, at]
     return total
+
+
+@helper
+def card_numbers(sketch: Struct, work: np.ndarray, card: int) -> Row:
+    """What the trunk tells of a card in play, after `log_odds`."""
+    row = sketch.row[card]
+    return load(work, MIXED + row) + load(work, HEARD_AGAIN + row)
 
 
 @helper

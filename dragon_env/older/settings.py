@@ -16,6 +16,7 @@ LATER_SETTINGS: dict[str, Any] = {
     "outcomes": 1,
 }
 """Those that were off are left out."""
+_OFF_IN_FAST_PPO = {"entropy_decay": 0.0, "muon": False, "luck_out": False, "settled": 0.0}
 _OFF = {"shortcuts": False, "warmup": 0.0, "weight_decay": 0.0} | dict.fromkeys(
     ("budget", "starts", "init", "policy_keywords", "rules", "threads", "curriculum", "shaping")
 )
@@ -30,10 +31,11 @@ _OF_PPO = (
     *("gamma", "gae_lambda", "clip_range", "entropy_weight", "value_weight"),
 )
 _OF_JUDGE = ("nodes", "trace", "outcomes")
+_OF_FAST_PPO = ("thinning", *_OFF_IN_FAST_PPO)
 _UNUSED_BY = {
-    "ppo": (*_OF_JUDGE, "thinning", "threads"),
+    "ppo": (*_OF_JUDGE, *_OF_FAST_PPO, "threads"),
     "fast-ppo": (*_OF_JUDGE, *_OF_TORCH),
-    "judge": (*_OF_PPO, *_OF_TORCH, "thinning"),
+    "judge": (*_OF_PPO, *_OF_TORCH, *_OF_FAST_PPO),
 }
 
 
@@ -46,6 +48,6 @@ def completed(settings: dict[str, Any]) -> dict[str, Any]:
     """As the same run would store them today."""
     if not is_the_trainers(settings):
         return settings
-    settings = LATER_SETTINGS | _OFF | settings
+    settings = LATER_SETTINGS | _OFF | _OFF_IN_FAST_PPO | settings
     unused = ("overlap", *_UNUSED_BY.get(str(settings["learner"]), ()))
     return {name: value for name, value in settings.items() if name not in unused}
