@@ -101,7 +101,8 @@ def _leaders(game: str) -> list[str]:
             "",
             f"{row.deals:,}",
         ]
-        rows.append((_class(False, runs[0].budget), row.win_rate, cells))
+        is_taught = "teacher" in terms_of(runs).labels  # its budget may leave out the teacher's training
+        rows.append((_class(is_taught, runs[0].budget), row.win_rate, cells))
     return _ranked("wins (95% interval) | with the luck out | deals", rows)
 
 
