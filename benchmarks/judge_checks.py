@@ -33,7 +33,9 @@ TOLERANCE, _DEALS_AT_ONCE = 0.05, 500
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "calibration.png"
 
 
-def forecasts(judge: Judge, deals: int, seed: int = 0, outcomes: int = 1) -> list[np.ndarray]:
+def forecasts(
+    judge: Judge, deals: int, seed: int = 0, outcomes: int = 1
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each stretch of the judge's games: the win chance, its game, and whether that was won.
 
     With `outcomes`, the last is less the luck of the later turns, as in self-play.
@@ -58,7 +60,7 @@ def forecasts(judge: Judge, deals: int, seed: int = 0, outcomes: int = 1) -> lis
         states, new_luck, _ = turn_cards(judge.glance, judge.rules, found[goes_on], outcomes, rng)
         luck[games] += new_luck
     owner = np.concatenate(owners)
-    return [np.concatenate(chances), owner, won[owner] - luck[owner] + np.concatenate(earlier_luck)]
+    return np.concatenate(chances), owner, won[owner] - luck[owner] + np.concatenate(earlier_luck)
 
 
 def by_group(chances: np.ndarray, games: np.ndarray, won: np.ndarray, groups: int) -> np.ndarray:
