@@ -185,7 +185,7 @@ def fresh_page() -> str:
     for name, table in (tables | {split: _games(split) for split in SPLITS}).items():
         mark = f"<!-- {name}: written by benchmarks/suite_results.py -->\n"
         before, after = text.split(mark)
-        text = before + mark + table + re.sub(r"^(\|.*\n)*", "", after)
+        text = before + mark + table + re.sub(r"^(\|.*\n|\n†.*\n(†.*\n)*)*", "", after)
     return text
 
 
