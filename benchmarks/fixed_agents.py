@@ -22,7 +22,7 @@ def rows() -> list[tuple[str, str]]:
     found = [(game, name) for game in SHIPPED for name in names]
     for name in weights.names():
         found.append((name.removesuffix("-reveal"), "ppo-reveal" if name.endswith("-reveal") else "ppo"))
-    return found
+    return found + [(game, "no-search") for game in weights.names("no-search")]
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ STORED = Path(__file__).parent / "results" / "search"
 GAMES = ("klondike3", "dragon")
 DEALS = {
     ("fast-ppo", 1): 2000,
+    ("no-search", 1): 2000,
     ("judge", 0.01): 2000,
     ("judge", 0.1): 2000,
     ("judge", 1): 2000,

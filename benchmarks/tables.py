@@ -213,7 +213,7 @@ def headlines() -> list[str]:
         f"`{agent}`": [
             cell(one.wins, one.games) if (one := found.get((agent, game))) else "not run" for game in games
         ]
-        for agent in ("heuristic", "ppo", "fast-ppo", "judge", "best")
+        for agent in ("heuristic", "ppo", "fast-ppo", "no-search", "judge", "best")
     }
     rows["all cards known"] = [cell(verdicts(game).count(True), len(verdicts(game))) for game in games]
     head = ["| player | `" + "` | `".join(games) + "` |", "|---|---|---|---|"]

@@ -21,7 +21,7 @@ import numpy as np
 import pytest
 from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 
-from dragon_agents import Settings, load, names, resume, seeds, train, train_seeds, training
+from dragon_agents import Settings, load, names, resume, seeds, storage, train, train_seeds, training
 from dragon_agents.cli import main
 from dragon_env import States, evaluate
 from dragon_env.judge import Judge
@@ -93,7 +93,7 @@ def test_every_game_starts_from_the_pool_of_its_time(monkeypatch):
 
     play, first = Rollouts.play, []
     monkeypatch.setattr(
-        Rollouts, "play", lambda self, *a: first.append(self._batch.states()) or play(self, *a)
+        Rollouts, "play", lambda self, *a, **k: first.append(self._batch.states()) or play(self, *a, **k)
     )
     train(Settings(**FAST, steps=64, curriculum=pools["curriculum"]), "fast")
     assert len({row.tobytes() for row in first[0].observe("compact")}) == 1
@@ -246,9 +246,11 @@ def test_what_is_no_count_is_refused(text):
     "path", ["dragon_agents/weights/fast-ppo/dragon", "../tests/data/formats/run-2/best"]
 )
 def test_older_settings_are_completed_to_those_of_the_same_run_today(path):
-    stored = read_header(ROOT / "agents" / f"{path}.safetensors").settings
-    settings = Settings.parse(stored)
+    stored = read_header(path := ROOT / "agents" / f"{path}.safetensors").settings
+    settings = storage.load(path).settings
     assert of_run(stored)["training_settings"] == asdict(settings)
+    assert all(value == stored[name] for name, value in asdict(settings).items() if name in stored)
+    assert not any(getattr(settings, name, 0) for name in ("entropy_decay", "muon", "luck_out", "settled"))
     assert pickle.loads(pickle.dumps(settings)) == replace(replace(settings, seed=5), seed=settings.seed)
 
 
@@ -260,7 +262,7 @@ def test_one_command_starts_a_run_and_resumes_it_and_its_record_trains_it_again(
     assert load("again").identity == load("run").identity
     assert main([*command, "1k"]) == 0
     assert load_training(Path("run")).evaluations[-1].environment_steps > 500
-    shutil.copy("run/best.safetensors", "start")
+    shutil.copy("run/checkpoint.safetensors", "start/best.safetensors")
     assert main(["--settings", "run", "--out", "third"]) == 2
     assert "no longer holds the weights" in capsys.readouterr().err
 
@@ -274,11 +276,11 @@ def test_an_older_record_trains_its_run_again():
 def interrupt_a_rollout(monkeypatch, number):
     play, played = Rollouts.play, []
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **keywords):
         played.append(None)
         if len(played) == number:
             signal.raise_signal(signal.SIGINT)
-        return play(*arguments)
+        return play(*arguments, **keywords)
 
     monkeypatch.setattr(Rollouts, "play", interrupted)
 
@@ -411,7 +413,7 @@ def test_the_guide_compares_a_curriculum_with_none(capsys):
     smaller = {"deals": ("10_000", "5"), "here": ('"runs", name)', '"runs", name), workers=1')}
     run_the_guide(0, **smaller)
     printed = capsys.readouterr().out
-    assert "growing-pool (a curriculum)" in printed
+    assert "growing-pool (a curriculum, hand-made features)" in printed
     assert Path("paper/curves.png").read_bytes().startswith(b"\x89PNG")
     run_the_guide(0, **smaller)
     assert capsys.readouterr().out == printed

@@ -1,4 +1,4 @@
-"""The fast learner's features and network in torch, the judge as a teacher, and the agent `no-search`."""
+"""The fast learner's features and network in torch, and the judge as a teacher."""
 
 import pickle
 
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from dragon_agents import DeepNetwork, FastNetwork, NetworkAgent, Settings, train
+from dragon_agents import FastNetwork, NetworkAgent, Settings, train
 from dragon_agents.weights import weights_file
 from dragon_env import GAMES, VALIDATION_DEALS, States, evaluate, load_agent
 from dragon_env.judge import Judge, JudgePlayer
@@ -86,8 +86,8 @@ def test_only_the_compiled_form_goes_back():
     assert (identity.player, identity.budget, "init" in identity.labels) == (None, None, True)
 
 
-@pytest.mark.parametrize("network", [FastNetwork(None, 24), DeepNetwork(None, 16, 2)], ids=["fast", "deep"])
-def test_a_position_gets_the_same_outputs_in_any_batch_and_every_weight_a_gradient(network):
+def test_a_position_gets_the_same_outputs_in_any_batch_and_every_weight_a_gradient():
+    network = FastNetwork(None, 24)
     for one in network.parameters():
         torch.nn.init.normal_(one, std=0.2)
     parts = [choices(name, 12, show_rules=True)[:2] for name in ("dragon", "klondike3")]
@@ -107,10 +107,11 @@ def test_bad_input_is_named(tmp_path):
     observations, masks, _ = choices("dragon", 1)
     for call, words in [
         (lambda: FastNetwork("dragon", 0), "width must be a whole number"),
-        (lambda: DeepNetwork("dragon", 20), "a multiple of 8"),
         (lambda: FastNetwork.load(tmp_path), "no training run or weights file"),
         (lambda: FastNetwork.load(weights_file("dragon")), "holds no FastNetwork"),
-        (lambda: DeepNetwork.load(weights_file("dragon")), "holds no DeepNetwork"),
+        (lambda: FastNetwork.load("dragon", "judge"), "shipped must be"),
+        (lambda: FastNetwork.load(tmp_path, "no-search"), "beside a game"),
+        (lambda: FastNetwork.load("chinese", "no-search"), "only for dragon, klondike3: fast-ppo plays any"),
         (lambda: NetworkAgent(torch.nn.Identity()), "give a FastNetwork"),
         (lambda: features("dragon", observations, masks[:2]), "masks must have shape"),
         (lambda: features("klondike3", observations, masks), "no possible position of klondike3"),

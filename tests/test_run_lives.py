@@ -38,8 +38,8 @@ class Life(RuleBasedStateMachine):
         self.stage, self.behind, self.fault = 0, {}, None
         play, learn, replace = Rollouts.play, Rollouts.learn, Path.replace
 
-        def watched_play(rollouts, *arguments):
-            self.played = play(rollouts, *arguments)
+        def watched_play(rollouts, *arguments, **keywords):
+            self.played = play(rollouts, *arguments, **keywords)
             return self.played
 
         def watched_learn(rollouts, *arguments):

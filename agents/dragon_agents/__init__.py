@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 from dragon_env.toolkit import needs_extra
 
 if TYPE_CHECKING:
-    from dragon_agents.deep_network import DeepNetwork
     from dragon_agents.fast_network import FastNetwork
-    from dragon_agents.feature_network import NetworkAgent
     from dragon_agents.learners import load
     from dragon_agents.network import CardNetwork
+    from dragon_agents.network_agent import NetworkAgent
     from dragon_agents.policy import CardPolicy
     from dragon_agents.seeds import train_seeds
     from dragon_agents.settings import Settings
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 __all__ = [
     "CardNetwork",
     "CardPolicy",
-    "DeepNetwork",
     "FastNetwork",
     "NetworkAgent",
     "Settings",
@@ -32,9 +30,8 @@ __all__ = [
 _MODULES = {
     "CardNetwork": "network",
     "CardPolicy": "policy",
-    "DeepNetwork": "deep_network",
     "FastNetwork": "fast_network",
-    "NetworkAgent": "feature_network",
+    "NetworkAgent": "network_agent",
     "Settings": "settings",
     "load": "learners",
     "resume": "training",

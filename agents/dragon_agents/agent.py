@@ -10,7 +10,6 @@ from torch import nn
 
 from dragon_agents import names
 from dragon_agents.fast_network import FastNetwork
-from dragon_agents.feature_network import FeatureNetwork
 from dragon_agents.feature_policy import FeaturePolicy
 from dragon_agents.learner_settings import PPOSettings
 from dragon_agents.policy import CardPolicy, FlatPolicy, ModulePolicy
@@ -43,7 +42,7 @@ def policy_recipe(settings: PPOSettings) -> tuple[type[MaskableActorCriticPolicy
         raise ValueError(
             f"{settings.policy} must take an observation space and policy_keywords: {error}"
         ) from None
-    if issubclass(own, FeatureNetwork):
+    if issubclass(own, FastNetwork):
         if settings.reveal or not (settings.shortcuts and settings.memory):
             raise ValueError(
                 f"the policy {settings.policy} needs shortcuts and memory, and cannot use reveal"

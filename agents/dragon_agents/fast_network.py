@@ -11,27 +11,47 @@ from torch import Tensor, nn
 from typing_extensions import Self
 
 from dragon_agents import storage, weights
-from dragon_agents.feature_network import FeatureNetwork, check_size, set_sums, summed_rows
+from dragon_agents.network import N_ACTIONS, NO_MOVE
+from dragon_agents.torch_storage import digest_of
 from dragon_env import Rules
 from dragon_env.judge import SHAPES
-from dragon_env.learning import POLICY_SHAPES, Features, Weights
-from dragon_env.toolkit import NETWORK, find_rules
+from dragon_env.learning import POLICY_SHAPES, Features, Weights, features
+from dragon_env.toolkit import NETWORK, Identity, find_rules
 
 COMPILED_WIDTH = POLICY_SHAPES["out"][-1]
 POLICY_PREFIX = "network."
 """Of the weights' names in a policy for MaskablePPO."""
 
 
-class FastNetwork(FeatureNetwork):
+def _summed_rows(table: Tensor, rows: Tensor) -> Tensor:
+    """`table[rows].sum(-2)`."""
+    if table.is_cuda:  # where this form compiles, and never waits for the processor
+        return nn.functional.embedding(rows.int(), table).sum(-2)
+    return nn.functional.embedding_bag(rows.int().flatten(0, -2), table, mode="sum").unflatten(
+        0, rows.shape[:-1]
+    )
+
+
+def _set_sums(cards: Tensor, move_sets: Tensor) -> Tensor:
+    """For each shortcut, the sums of the `cards`' rows over each of its sets, side by side."""
+    members = move_sets.flatten(1)[..., None] >> torch.arange(cards.shape[1], device=cards.device) & 1
+    return (members.to(cards.dtype) @ cards).unflatten(1, move_sets.shape[1:]).flatten(2)
+
+
+class FastNetwork(nn.Module):
     """The network of `fast-ppo`, at any width and on any device.
 
     `network(observations, masks)` gives logits and values. Its parameters have the compiled network's names.
-    To change it, override `trunk`, `value` or `logits`.
+    To change it, override `trunk`, `value` or `logits`. With None for its game, it plays any.
     """
 
     def __init__(self, game: str | Rules | None, width: int = COMPILED_WIDTH) -> None:
-        super().__init__(game)
-        self.width = width = check_size(width, "width", 1, 1024)
+        super().__init__()
+        if isinstance(width, bool) or not isinstance(width, int | np.integer) or not 1 <= width <= 1024:
+            raise ValueError(f"width must be a whole number from 1 to 1024, not {width!r:.40}")
+        self.rules = None if game is None else find_rules(game)
+        self.game, self.width = self.rules and self.rules.name, int(width)
+        self._stated: tuple[Identity, str] | None = None
 
         def rows(name: str, spread: float) -> nn.Parameter:
             return nn.Parameter(torch.randn(*POLICY_SHAPES[name][:-1], width) * spread)
@@ -47,13 +67,17 @@ class FastNetwork(FeatureNetwork):
         self.move_out = matrices(0.01, 1)
 
     @classmethod
-    def load(cls, source: str | Rules | Path, **keywords: Any) -> Self:
-        """With the shipped `fast-ppo` weights of a game, or those of a run of `fast-ppo` or `--policy fast`.
+    def load(cls, source: str | Rules | Path, shipped: str | None = None, **keywords: Any) -> Self:
+        """With a game's shipped weights, or with those of a run of `fast-ppo` or `--policy fast`.
 
-        A subclass gets the `keywords`, and those of its parameters that the file lacks stay as they start.
+        For a game, `shipped` names the agent: "fast-ppo" by default, or "no-search". A subclass gets the
+        `keywords`, and those of its parameters that the file lacks stay as they start.
         """
         game = _game_named(source)
-        stored = storage.load(weights.weights_file(game.name, "fast-ppo") if game else storage.locate(source))  # type: ignore[arg-type]
+        if shipped not in ((None, "fast-ppo", "no-search") if game else (None,)):
+            raise ValueError(f"shipped must be 'fast-ppo' or 'no-search', beside a game: not {shipped!r:.40}")
+        path = weights.weights_file(game.name, shipped or "fast-ppo") if game else storage.locate(source)  # type: ignore[arg-type]
+        stored = storage.load(path)
         tensors = stored.tensors(NETWORK, "torch")
         tensors = {name.removeprefix(POLICY_PREFIX): one for name, one in tensors.items()}
         if not tensors.keys() >= POLICY_SHAPES.keys():
@@ -84,10 +108,10 @@ class FastNetwork(FeatureNetwork):
 
     def trunk(self, features: Features) -> tuple[Tensor, Tensor]:
         """A row for each card (n, 52, width), and one for the table (n, width)."""
-        cards = summed_rows(self.patterns, features.patterns)
+        cards = _summed_rows(self.patterns, features.patterns)
         cards = cards + self.hear(features, cards, self.links[0]) @ self.mixer
         heard = self.hear(features, cards, self.links[1])
-        table = heard.sum(1) / 16 @ self.head[0] + summed_rows(self.patterns, features.table)
+        table = heard.sum(1) / 16 @ self.head[0] + _summed_rows(self.patterns, features.table)
         return (cards + heard) * features.in_play[..., None], table
 
     def value(self, table: Tensor) -> Tensor:
@@ -96,14 +120,49 @@ class FastNetwork(FeatureNetwork):
 
     def logits(self, features: Features, cards: Tensor, table: Tensor) -> Tensor:
         """One for each entry of `features.actions`."""
-        moves = set_sums(cards, features.move_sets) @ self.move_sets.flatten(0, 1)
+        moves = _set_sums(cards, features.move_sets) @ self.move_sets.flatten(0, 1)
         moves = moves + (table.relu() @ self.move_table)[:, None]
-        moves = (moves + summed_rows(self.move_patterns, features.move_patterns)).relu()
+        moves = (moves + _summed_rows(self.move_patterns, features.move_patterns)).relu()
         return (moves + (moves @ self.move_hidden).relu()) @ self.move_out[0]
 
     def score(self, features: Features) -> tuple[Tensor, Tensor]:
+        """A logit for each entry of `features.actions`, and each position's log odds of a win."""
         cards, table = self.trunk(features)
         return self.logits(features, cards, table), self.value(table)
+
+    def features(self, observations: Any, masks: Any) -> Features:
+        """`dragon_env.learning.features`, as tensors on this network's device."""
+        given = (
+            one.detach().cpu().numpy() if isinstance(one, Tensor) else one for one in (observations, masks)
+        )
+        device = next(self.parameters()).device
+        return Features(*(torch.from_numpy(one).to(device) for one in features(self.rules, *given)))
+
+    def forward(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
+        """Logits (n, 417) and win chances (n,), for `compact` observations and masks of shortcuts.
+
+        The logits are log probabilities. An action that is no shortcut in its mask has probability 0.
+        """
+        features = self.features(observations, masks)
+        logits, log_odds = self.score(features)
+        unused = features.actions < 0
+        logits = logits.masked_fill(unused, -torch.inf).nan_to_num(torch.nan, torch.inf).log_softmax(1)
+        spread = logits.new_full((len(logits), N_ACTIONS + 1), NO_MOVE)
+        columns = features.actions.long().masked_fill(unused, N_ACTIONS)
+        return spread.scatter(1, columns, logits.clamp(min=NO_MOVE / 2))[:, :N_ACTIONS], log_odds.sigmoid()
+
+    @property
+    def identity(self) -> Identity:
+        """Of its weights as they are now. Set it after your own training, to state that training's facts."""
+        digest = digest_of(self)
+        if self._stated is not None and self._stated[1] == digest:
+            return self._stated[0].but(weights_digest=self._stated[0].weights_digest or digest)
+        changed = Identity(weights_digest=digest, trained=True).with_labels("features")
+        return changed if self._stated is None else changed.started_from(self._stated[0])
+
+    @identity.setter
+    def identity(self, identity: Identity) -> None:
+        self._stated = identity.with_labels("features"), digest_of(self)
 
     def _compiled(self, shapes: Mapping[str, tuple[int, ...]]) -> Weights:
         if self.width != COMPILED_WIDTH:

@@ -1,4 +1,4 @@
-"""A `FastNetwork` or a `DeepNetwork` as a policy for MaskablePPO."""
+"""A `FastNetwork` as a policy for MaskablePPO."""
 
 from collections.abc import Mapping
 from typing import Any

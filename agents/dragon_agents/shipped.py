@@ -1,4 +1,4 @@
-"""The agents that come with the package: `ppo`, `ppo-reveal` and `fast-ppo`."""
+"""The agents that come with the package: `ppo`, `ppo-reveal`, `fast-ppo` and `no-search`."""
 
 from typing import Any
 
@@ -22,3 +22,8 @@ def fast_ppo(game: str) -> Any:
     """The policy of the compiled learner, which needs no torch: the game's own, or else the general one."""
     agent = load(weights_file(find_rules(game).name, "fast-ppo"))
     return agent if agent.game else policy_player(game, agent.weights)
+
+
+def no_search(game: str) -> Any:
+    """The strongest network that plays with no search: the judge's trunk, and then a long run of PPO."""
+    return load(weights_file(find_rules(game).name, "no-search"))

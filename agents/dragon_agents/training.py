@@ -17,6 +17,7 @@ from dragon_env.toolkit import Identity, RunFolder, WeightsFile, WeightsHeader, 
 
 _GENERAL = "general"
 """The name of the shipped weights that play any game."""
+_AGENTS = (*LEARNERS, "no-search")
 _generators = threading.Lock()
 _code_of_runs: dict[tuple[Path, str], str] = {}
 """What the runs of this process were given that has no name of its own, by folder and setting."""
@@ -25,7 +26,7 @@ _code_of_runs: dict[tuple[Path, str], str] = {}
 def initial_weights(init: str, game: Any, learner: str) -> storage.Stored:
     """Those that the setting `init` names, in a run of that game and learner."""
     is_path, named = Path(init).exists(), dragon_env.GAMES.get(init)
-    if init in LEARNERS and not is_path:  # as an agent's name: its weights for this game
+    if init in _AGENTS and not is_path:  # its weights for this game
         init, learner = game if isinstance(game, str) and game in dragon_env.GAMES else _GENERAL, init
     elif not ((named and named.shipped) or (init == _GENERAL and not is_path)):
         return storage.load(storage.locate(init))
@@ -36,7 +37,7 @@ def inherited_settings(given: dict[str, Any]) -> dict[str, Any]:
     """Those settings of the weights in `init` that shape the network and what it sees."""
     game, learner = given.get("game", Settings.game), given.get("learner", Settings.learner)
     stored = initial_weights(str(given["init"]), game, learner).settings
-    taken = set() if "game" in given or given["init"] in (*LEARNERS, _GENERAL) else {"game", "rules"}
+    taken = set() if "game" in given or given["init"] in (*_AGENTS, _GENERAL) else {"game", "rules"}
     if given.get("learner", stored.learner) == stored.learner:
         taken |= {"learner", *stored.of_the_network}
     if given.keys() & {"autoplay", "memory"}:  # which decide whether shortcuts are allowed

@@ -1,8 +1,10 @@
 """What the figures of win rates against moves have in common."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
@@ -18,7 +20,12 @@ def add_legend(axes: Any, lines: Sequence[Any], names: Sequence[str]) -> None:
     # Names go in afterwards: a legend would drop one that starts with _, and read $ as mathematics.
     legend = axes.legend(lines, ["name"] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=name, parse_math=False, fontsize="small")
+        text.set(text=textwrap.fill(name, 60, max_lines=3), parse_math=False, fontsize="small")
+    # The figure grows with its legends, which would else squeeze the panels to nothing.
+    figure = axes.figure
+    width, height = legend.get_window_extent().size / figure.dpi
+    needed = width + 6, len(figure.axes) * (height + 1)
+    figure.set_size_inches(np.maximum(figure.get_size_inches(), needed))
 
 
 def tidy(axes: Any) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-FOLDERS = {"ppo": FOLDER, "fast-ppo": FOLDER / "fast-ppo"}
+FOLDERS = {"ppo": FOLDER, "fast-ppo": FOLDER / "fast-ppo", "no-search": FOLDER / "no-search"}
 GENERAL = "general"
 
 
@@ -16,8 +16,8 @@ def weights_file(name: str, learner: str = "ppo") -> Path:
     if name not in names(learner) and GENERAL in names(learner):
         name = GENERAL
     if name not in names(learner):
-        raise ValueError(
-            f"no weights ship for {name}, only for {', '.join(names(learner))}: "
-            "train some with dragon-train, and give that run's path"
-        )
+        advice = "train some with dragon-train, and give that run's path"
+        if learner == "no-search":
+            advice = "fast-ppo plays any game with no search"
+        raise ValueError(f"no weights ship for {name}, only for {', '.join(names(learner))}: {advice}")
     return FOLDERS[learner] / f"{name}.safetensors"
