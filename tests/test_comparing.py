@@ -296,7 +296,7 @@ def test_the_paper_in_the_docs_runs_small(tmp_path, monkeypatch, capsys):
         assert script.count(full) == 1
         script = script.replace(full, small)
     exec(script, {"__name__": "__main__"})
-    assert "Comparison(games=20," in capsys.readouterr().out
+    assert "first less second, on 20 deals: " in capsys.readouterr().out
     mine, _, rival = csv.DictReader(io.StringIO((tmp_path / "paper" / "table.csv").read_text()))
     assert (len(mine["seeds"].split()), mine["deals"], rival["deals"]) == (3, "20", "10000")
     assert 0 < int(mine["steps"]) <= 2000

@@ -207,6 +207,12 @@ def test_the_figure_shows_each_rows_interval(played):
     assert drawn == [played[1].ci95, played[1].ci95_these_games, (played[1].score,)]
 
 
+def test_a_long_name_leaves_the_figure_its_room(played):
+    figure = dragon_env.report({"a long name " * 12: played[1]}, baselines=[]).scores()
+    figure.draw_without_rendering()
+    assert figure.axes[0].get_position().width > 0.6
+
+
 def test_scores_are_compared_by_game_and_deal(played, capsys):
     folder, ours = played
     found, theirs = (

@@ -14,13 +14,13 @@ from dragon_env.evaluation.published import baseline, baseline_names
 from dragon_env.evaluation.splits import splits_in
 from dragon_env.formats.baselines import Scored
 from dragon_env.formats.results import WHEN_LUCK_HOLDS
-from dragon_env.reporting.comparison import Comparison, compare
+from dragon_env.reporting.comparison import compare, difference_in_words
 from dragon_env.reporting.protocol import terms_of
 from dragon_env.reporting.run_results import read_scored
 from dragon_env.reporting.suite_score import SuiteScore, suite_score
 from dragon_env.runs.folder import RunFolder
 from dragon_env.runs.labels import LABELS
-from dragon_env.statistics import Difference, rate_in_words
+from dragon_env.statistics import rate_in_words
 
 
 def _published(name: str, game: str) -> list[Scored]:
@@ -65,11 +65,6 @@ def _terms_in_words(side: list[Scored]) -> str:
     return ", ".join(training + [LABELS[label] for label in terms.labels])
 
 
-def _difference_in_words(found: Comparison | Difference, form: str) -> str:
-    low, high = found.ci95
-    return f"{found.difference:{form}} (95% interval {low:{form}} to {high:{form}})"
-
-
 def _compare(args: argparse.Namespace) -> None:
     """Test whether one side wins more than another, allowing for the deals and, given several, the seeds."""
     first, second = given = _sides(args)
@@ -90,12 +85,12 @@ def _compare(args: argparse.Namespace) -> None:
         if terms := _terms_in_words(side):
             print(f"  with {terms}")
     paired = f", on the {found.games:,} deals that both played" * on_suite
-    print(f"difference: {_difference_in_words(found, form)}{paired}")
+    print(f"difference: {difference_in_words(found, form)}{paired}")
     is_exact = not on_suite and len(first) == len(second) == 1
     test = "McNemar's exact test" if is_exact else "t test over seeds and deals"
     print(f"{test}: p = {found.p_value:.2g}")
     if adjusted := found.luck_adjusted:
-        print(f"with the luck taken out: {_difference_in_words(adjusted, form)}, p = {adjusted.p_value:.2g}")
+        print(f"with the luck taken out: {difference_in_words(adjusted, form)}, p = {adjusted.p_value:.2g}")
         print(WHEN_LUCK_HOLDS)
     print(found.scope)
 

@@ -48,6 +48,23 @@ class Comparison:
     """Of each side, in single moves. None where it did not train, or its budget is not known."""
     luck_adjusted: Difference | None = None
 
+    def __str__(self) -> str:
+        tests: dict[str, Comparison | Difference | None] = {
+            f"first less second, on {self.games:,} deals": self,
+            "with the luck out": self.luck_adjusted,
+        }
+        lines = [
+            f"{name}: {difference_in_words(test, '+.3f')}, p = {test.p_value:.2g}"
+            for name, test in tests.items()
+            if test
+        ]
+        return "\n".join([*lines, self.scope])
+
+
+def difference_in_words(found: Comparison | Difference, form: str) -> str:
+    low, high = found.ci95
+    return f"{found.difference:{form}} (95% interval {low:{form}} to {high:{form}})"
+
 
 def _deal_keys(run: Scored, by_number: bool) -> list[Any]:
     if isinstance(run, Baseline):

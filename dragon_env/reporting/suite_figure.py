@@ -1,5 +1,6 @@
 """A suite report's figure: each method's score with its interval, and its score in each game."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,12 +16,14 @@ def _draw_split(axes: Any, rows: Sequence[Any]) -> None:
     for at, row in enumerate(rows):
         colour = "0.35" if row.published else "C0"
         axes.plot(row.games, [at + _GAMES_BELOW] * len(row.games), "|", color=colour, alpha=0.55)
-        axes.plot([row.low, row.high], [at, at], color=colour, linewidth=0.8)
-        axes.plot([row.low_these_games, row.high_these_games], [at, at], color=colour, linewidth=4)
+        for ends, width in (((row.low, row.high), 0.8), ((row.low_these_games, row.high_these_games), 4)):
+            axes.plot(ends, [at, at], color=colour, linewidth=width, solid_capstyle="butt")
         axes.plot(row.score, at, "o", color=colour, markerfacecolor="white", markersize=4)
         axes.annotate(f"{row.score:.2f}", (row.score, at), (0, 5), textcoords="offset points", ha="center")
-    names = [marked_name(row) + " †" * bool(row.outside_protocol) for row in rows]
-    axes.set_yticks(range(len(rows)), names, parse_math=False)
+    names = [
+        textwrap.fill(marked_name(row), 40, max_lines=3) + " †" * bool(row.outside_protocol) for row in rows
+    ]
+    axes.set_yticks(range(len(rows)), names, parse_math=False, fontsize="small")
     for level in (0, 1):
         axes.axvline(level, color="0.6", linewidth=1, linestyle=":")
     axes.set_ylim(len(rows) - 0.4, -0.7)
