@@ -93,23 +93,28 @@ DEFINITION = _REVISION, _SIZES, _RELATIVES.tolist(), KINDS, CARD_PATTERNS, TABLE
 
 
 @helper
+def _capped(fact: int, size: int) -> int:
+    return min(fact + 0, size - 1)  # the sum makes a bool a number, as the oldest Numba needs
+
+
+@helper
 def of_two(sizes: tuple[int, ...], first: int, second: int) -> int:
-    return min(first, sizes[0] - 1) * sizes[1] + min(second, sizes[1] - 1)
+    return _capped(first, sizes[0]) * sizes[1] + _capped(second, sizes[1])
 
 
 @helper
 def of_three(sizes: tuple[int, ...], first: int, second: int, third: int) -> int:
-    return of_two(sizes, first, second) * sizes[2] + min(third, sizes[2] - 1)
+    return of_two(sizes, first, second) * sizes[2] + _capped(third, sizes[2])
 
 
 @helper
 def of_four(sizes: tuple[int, ...], first: int, second: int, third: int, fourth: int) -> int:
-    return of_three(sizes, first, second, third) * sizes[3] + min(fourth, sizes[3] - 1)
+    return of_three(sizes, first, second, third) * sizes[3] + _capped(fourth, sizes[3])
 
 
 @helper
 def of_five(sizes: tuple[int, ...], first: int, second: int, third: int, fourth: int, fifth: int) -> int:
-    return of_four(sizes, first, second, third, fourth) * sizes[4] + min(fifth, sizes[4] - 1)
+    return of_four(sizes, first, second, third, fourth) * sizes[4] + _capped(fifth, sizes[4])
 
 
 @helper
