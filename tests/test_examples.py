@@ -27,7 +27,7 @@ def run(name, size, folder, python=sys.executable):
 @pytest.mark.parametrize(
     ("name", "size", "printed"),
     [
-        ("own_agent.py", 300, "only_first"),
+        ("own_agent.py", 300, "of these two runs"),
         ("own_reward.py", 4096, "4,096 single moves"),
         ("single_file_ppo.py", 4096, "single moves of training"),
     ],
